@@ -1,5 +1,1 @@
 """Dialogue records in, tables and figures out."""
-
-from chatbots import moved
-
-moved.install()

@@ -6,10 +6,12 @@ version. Any other change raises it.
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, model_validator
 
-RECORD_VERSION = 2
-READABLE_VERSIONS = (1, 2)
+from chatbots.conversation import Step
+
+RECORD_VERSION = 3
+READABLE_VERSIONS = (1, 2, 3)
 
 Origin = Literal["live", "pilot", "simulated"]
 ORIGINS: tuple[Origin, ...] = ("live", "pilot", "simulated")  # In order of preference.
@@ -86,6 +88,7 @@ class Answer(Record):
 class Message(Record):
     seat: Literal[0, 1]
     text: str
+    steps: tuple[Annotated[Step, PlainSerializer(Step.as_json)], ...] = ()
     sent_at: AwareDatetime | None = None
     latency: float | None = None  # Seconds that a bot took.
     lateness: float | None = None  # Seconds by which that passed the typing delay.

@@ -1,5 +1,1 @@
 """Everything that reads or writes text. Knows no database and no web."""
-
-from chatbots import moved
-
-moved.install()

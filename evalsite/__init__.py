@@ -1,5 +1,1 @@
 """The site: settings, routes, the researcher's console and commands that span packages."""
-
-from chatbots import moved
-
-moved.install()

@@ -13,8 +13,8 @@ from django.conf import settings
 
 from chatbots.bots.registry import build_bot
 from evalsite import peers
-from evalsite.console.rehearsing import end_dead_rehearsals
-from evalsite.console.upload_store import delete_old_uploads
+from evalsite.console.files.upload_store import delete_old_uploads
+from evalsite.console.running.rehearsing import end_dead_rehearsals
 from evalsite.stopping import tend_stopping_rules
 from surveys.chat import runner
 from surveys.chat.alerts import send_due_alerts

@@ -1,4 +1,4 @@
-"""Settings come from the environment. docs/configuration.md lists the variables."""
+"""Settings come from the environment. docs/hosting/configuration.md lists the variables."""
 
 from datetime import timedelta
 from pathlib import Path

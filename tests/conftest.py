@@ -32,7 +32,10 @@ def django_db_modify_db_settings_parallel_suffix():
 @pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("EVALSITE_TEST_DATA")
-    skip_unless(folder, "needs the real corpora: set EVALSITE_TEST_DATA (see docs/development.md)")
+    skip_unless(
+        folder,
+        "needs the real corpora: set EVALSITE_TEST_DATA (see the development page)",
+    )
     return Path(folder)
 
 

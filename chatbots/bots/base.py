@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from chatbots.conversation import Conversation, Turn
+from chatbots.conversation import Conversation, Step, Turn
 
 __all__ = [
     "Bot",
@@ -13,6 +13,7 @@ __all__ = [
     "Conversation",
     "OnText",
     "Reply",
+    "Step",
     "StreamingBot",
     "Turn",
     "WaitingBot",
@@ -27,6 +28,7 @@ class Reply:
     text: str
     # JSON values, stored with the message and never shown to a worker.
     details: dict[str, Any] = field(default_factory=dict)
+    steps: tuple[Step, ...] = ()
 
 
 class BotError(Exception):

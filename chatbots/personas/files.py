@@ -31,7 +31,7 @@ class PersonaFile:
 
 
 def read_personas(path: str | Path) -> list[Persona]:
-    """The file's distinct personas, in order. docs/personas.md shows each layout."""
+    """The file's distinct personas, in order. docs/studies/personas.md shows each layout."""
     return read_persona_file(path).personas
 
 

@@ -4,19 +4,12 @@ from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, URLResolver, include, path, register_converter
 from django.urls.converters import StringConverter
 
-from evalsite.console import (
-    access,
-    dialogues,
-    editor,
-    ledger,
-    overview,
-    planning,
-    playground,
-    recruiting,
-    results,
-    review,
-    studies,
-)
+from evalsite.console import access
+from evalsite.console.chats import dialogues
+from evalsite.console.paying import ledger, recruiting, review
+from evalsite.console.reports import results
+from evalsite.console.running import overview
+from evalsite.console.setup import editor, planning, playground, studies
 from surveys.models import Origin
 
 
@@ -28,7 +21,7 @@ register_converter(OriginConverter, "origin")
 app_name = "console"
 
 STUDY_PAGES: list[URLPattern | URLResolver] = [
-    path("wizard/", include("evalsite.console.wizard")),
+    path("wizard/", include("evalsite.console.running.wizard")),
     path("", overview.overview, name="overview"),
     path("progress/", overview.live_progress, name="progress"),
     path("preview/", overview.preview, name="preview"),
@@ -74,7 +67,7 @@ urlpatterns = [
     path("new/", editor.new_study, name="new"),
     path("playground/", playground.playground, name="playground"),
     path("playground/say/", playground.say, name="say"),
-    path("files/", include("evalsite.console.uploads")),
+    path("files/", include("evalsite.console.files.uploads")),
     path("plan/", planning.plan_page, name="plan"),
     path("plan/result/", planning.plan_result, name="plan_result"),
     path("studies/<slug:name>/", include(STUDY_PAGES)),

@@ -1,4 +1,4 @@
-"""A worker's WebSocket. docs/architecture.md describes what goes over it."""
+"""A worker's WebSocket. docs/programming/architecture.md describes what goes over it."""
 
 import contextlib
 from collections.abc import Callable

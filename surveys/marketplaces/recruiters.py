@@ -1,4 +1,4 @@
-"""The table of the ways of recruiting. docs/development.md shows how to add one."""
+"""The table of the ways of recruiting. docs/programming/development.md shows how to add one."""
 
 from django.utils.module_loading import import_string
 

@@ -2,13 +2,12 @@ from django.db import models
 from django.utils import timezone
 
 from surveys.models.fields import JSONField
-from surveys.models.forwarded import ForwardingModel, ForwardingQuerySet, TrialField
 from surveys.models.participation import Participation
 from surveys.models.status import StatusModel
 from surveys.models.study import Arm, Origin, Study, StudyTask
 
 
-class Dialogue(StatusModel, ForwardingModel):
+class Dialogue(StatusModel):
     """Two sides that take turns. Who rates it, and when, is a matter for its trials."""
 
     class Status(models.TextChoices):
@@ -42,10 +41,6 @@ class Dialogue(StatusModel, ForwardingModel):
     name = models.TextField(blank=True, default="")
     item = models.TextField(blank=True, default="")
 
-    excluded_reason = TrialField("dialogue_id", blank_value="")
-
-    objects = ForwardingQuerySet.as_manager()
-
     def __str__(self) -> str:
         return f"dialogue {self.pk}"
 
@@ -62,21 +57,7 @@ class Dialogue(StatusModel, ForwardingModel):
         )
 
 
-class SeatQuerySet(ForwardingQuerySet["Seat"]):
-    def of_workers(self) -> "SeatQuerySet":
-        return self.exclude(participation=None)
-
-    def in_progress(self) -> "SeatQuerySet":
-        return self.of_workers().filter(rated_at=None, left_at=None)
-
-    def counted(self) -> "SeatQuerySet":
-        """The seats that fill a quota: rated or in progress, and fit for comparison."""
-        return self.of_workers().filter(
-            left_at=None, dialogue__excluded_reason="", dialogue__is_fallback=False
-        )
-
-
-class Seat(ForwardingModel):
+class Seat(models.Model):
     """One side of a dialogue."""
 
     class Kind(models.TextChoices):
@@ -99,12 +80,6 @@ class Seat(ForwardingModel):
     fact_pool = JSONField(default=list)  # This seat's facts among distractors.
     guess_options = JSONField(default=list)  # The partner's persona and another, as shown.
 
-    rating_started_at = TrialField("id")
-    rated_at = TrialField("id")
-    left_at = TrialField("id")
-
-    objects = SeatQuerySet.as_manager()
-
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["dialogue", "side"], name="one_seat_per_side")
@@ -121,6 +96,7 @@ class Message(models.Model):
     dialogue = models.ForeignKey(Dialogue, models.PROTECT, related_name="messages", db_index=False)
     position = models.PositiveSmallIntegerField()  # From 0. Side `position % 2` wrote it.
     text = models.TextField()
+    steps = JSONField(default=list)  # What a bot did on the way, each as `Step.as_json` gives it.
     created_at = models.DateTimeField(default=timezone.now)
     # A bot's Reply.details, or under "typing" a summary of how a worker typed the message.
     details = JSONField(default=dict)

@@ -1,5 +1,5 @@
 from django.db import models
-from django.db.models import Q
+from django.db.models import OuterRef, Q, Subquery
 from django.utils import timezone
 
 from surveys.models.dialogue import Dialogue, Seat
@@ -90,6 +90,12 @@ class Trial(models.Model):
         for dialogue in sorted(live, key=lambda each: each.pk):
             dialogue.lock()
         return live
+
+
+def exclusion_of_dialogue() -> Subquery:
+    """An annotation: why a worker's own chat is excluded. A stored transcript has no one reason."""
+    own = Showing.objects.filter(seat__dialogue=OuterRef("pk"), seat__participation__isnull=False)
+    return Subquery(own.exclude(trial__excluded_reason="").values("trial__excluded_reason")[:1])
 
 
 class Showing(models.Model):

@@ -8,7 +8,8 @@ from chatbots.bots.spec import BaseSpec
 from surveys.study_file.partners import Partner
 from surveys.study_file.protocol import Protocol
 
-# The dialogues that two cores carry if all are with one sort of bot. See docs/performance.md.
+# The dialogues that two cores carry if all are with one sort of bot.
+# See docs/hosting/performance.md.
 WITH_LOCAL_LANGUAGE_MODEL = 6
 WITH_RERANKING = 24
 WITH_FAST_RERANKING = 150

@@ -175,7 +175,8 @@ def find_person(study: Study, name: str) -> Person:
 def is_erased(dialogue: Dialogue) -> bool:
     if dialogue.is_stored:
         return dialogue.reason == REASON
-    return not dialogue.messages.all() and dialogue.excluded_reason == REASON
+    withdrawn = Trial.objects.showing(dialogue).filter(excluded_reason=REASON)
+    return not dialogue.messages.all() and withdrawn.exists()
 
 
 def erase(person: Person, actor: str, seen: Seen = UNSEEN) -> None:

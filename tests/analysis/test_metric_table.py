@@ -1,4 +1,4 @@
-"""The recipe for a new automatic metric in docs/development.md."""
+"""The recipe for a new automatic metric in docs/programming/development.md."""
 
 import pytest
 

@@ -20,7 +20,7 @@ from chatbots.bots.streaming import ask
 from tests.support.processes import Process, free_port, status_of
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-MANUAL = Path(__file__).parents[2] / "docs" / "model-servers.md"
+MANUAL = Path(__file__).parents[2] / "docs/studies/model-servers.md"
 CHAT = Conversation((Turn("human", "Name three fruits, in one sentence."),))
 
 

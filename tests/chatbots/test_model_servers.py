@@ -181,7 +181,7 @@ SERVERS = {
 
 @pytest.mark.parametrize("name", SERVERS)
 def test_the_documented_settings_suit_each_server(server, monkeypatch, name):
-    page = (Path(__file__).parents[2] / "docs/model-servers.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/studies/model-servers.md").read_text(encoding="utf-8")
     line = re.search(rf"^# {re.escape(name)}\n\w+ = (.+)", page, re.MULTILINE)[1]
     settings = tomllib.loads(f"bot = {line}")["bot"]
     monkeypatch.setenv(OpenAISpec(**settings).api_key_env or "UNUSED", "key")

@@ -1,4 +1,4 @@
-"""A whole kind of bot, as the recipe in docs/development.md describes it."""
+"""A whole kind of bot, as the recipe in docs/programming/development.md describes it."""
 
 from typing import Literal
 

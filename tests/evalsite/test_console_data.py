@@ -11,7 +11,8 @@ from django.test.utils import CaptureQueriesContext
 
 from analysis.api import load, score
 from analysis.exports import FORMATS
-from evalsite.console import dialogues, pages, transcripts
+from evalsite.console import pages
+from evalsite.console.chats import dialogues, transcripts
 from surveys.entry.admission import admit
 from surveys.models import Dialogue, Submission
 from surveys.payments.payouts import pay, plan_rewards

@@ -6,7 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile as Upload
 from django.core.management import call_command
 
-from surveys.models import Dialogue, StoredAttachment, Study
+from surveys.models import StoredAttachment, Study, Trial
 from surveys.recruiting.posting import post
 from surveys.recruiting.proposal import propose
 from surveys.sitting.personas import persona_pool
@@ -176,4 +176,4 @@ def test_forms_from_an_old_page_are_refused(console):
     seen = seen_in(console.get(page), "exclusion/")
     console.post(page + "exclusion/", reason="Off topic", seen=seen)
     assert "is now “Off topic”" in console.post(page + "exclusion/", reason="No", seen=seen).text
-    assert Dialogue.objects.get().excluded_reason == "Off topic"
+    assert Trial.objects.get().excluded_reason == "Off topic"

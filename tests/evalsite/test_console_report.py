@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalsite.console import report_process
+from evalsite.console.reports import report_process
 from surveys.models import Trial
 from surveys.studies.erasure import erase, find_person
 from surveys.studies.kept_reports import reports_folder

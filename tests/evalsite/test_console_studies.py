@@ -8,7 +8,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile as Upload
 
 from chatbots.bots.echo import EchoBot
-from evalsite.console.editor import MAX_ATTACHED_BYTES, line_of
+from evalsite.console.setup.editor import MAX_ATTACHED_BYTES, line_of
 from surveys.models import Message, Participation, ReplyJob, Study
 from surveys.study_file.reading import MAX_FILE_BYTES, preset_names, preset_text
 from tests.support.console import Console, soup_of, table_of, text_of

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from evalsite.server import listen, serve_in_thread
 from surveys.chat.rules import check_message
-from surveys.models import Answer, Flag, Message, Participation, Recruitment, Submission
+from surveys.models import Answer, Flag, Message, Participation, Recruitment, Submission, Trial
 from surveys.rehearsal.habits import Habits
 from surveys.rehearsal.record import Record
 from surveys.rehearsal.run import rehearse
@@ -111,7 +111,7 @@ def test_workers_pair_up_in_a_study_without_personas(site):
     assert "3 of 3" in run("trial", "--workers", "3", "--url", site.url + "/")
 
     pair = study.dialogues.get(arm__name="people")
-    assert pair.seats.exclude(rated_at=None).count() == 2
+    assert Trial.objects.showing(pair).rated().count() == 2
 
 
 def test_a_worker_outlasts_a_restart_of_the_server(transactional_db):

@@ -1,4 +1,4 @@
-"""What a worker's token opens, and the limits that docs/security.md states."""
+"""What a worker's token opens, and the limits that docs/hosting/security.md states."""
 
 import logging
 import socket as sockets

@@ -13,7 +13,7 @@ from django.urls import reverse
 
 from chatbots.self_assessment.detector import Detector
 from surveys.chat import room
-from surveys.models import Dialogue, Message
+from surveys.models import Dialogue, Message, Trial
 from surveys.rehearsal.run import rehearse
 from surveys.study_file.scenario import read_scenario
 from surveys.wizard import desk
@@ -74,7 +74,7 @@ def test_a_study_gives_table_1_and_a_detector_both_marked_as_simulated(tmp_path)
 
 def test_a_reviewers_correction_reaches_the_data_and_the_export(client, tmp_path):
     simulate_askers(study := wizard_study(), 2)
-    Dialogue.objects.filter(pk=Dialogue.objects.latest("pk").pk).update(excluded_reason="Spam")
+    Trial.objects.showing(Dialogue.objects.latest("pk")).update(excluded_reason="Spam")
     before = [example.problem for example in load_labelled("trial").examples]
     assert len(before) == 3
 

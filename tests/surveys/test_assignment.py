@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from surveys.models import Dialogue, Seat
+from surveys.models import Trial
 from surveys.sitting.entry import Refusal, enter_preview
 from surveys.sitting.leaving import leave
 from surveys.studies import set_status
@@ -13,6 +13,7 @@ from tests.support.sitting import Worker
 from tests.support.studies import ECHO, make_study
 
 pytestmark = pytest.mark.django_db
+ARM = "showings__seat__dialogue__arm"
 
 
 def echoes(count):
@@ -20,7 +21,7 @@ def echoes(count):
 
 
 def filled():
-    return Counter(Seat.objects.counted().values_list("dialogue__arm__name", flat=True))
+    return Counter(Trial.objects.counted().values_list(f"{ARM}__name", flat=True))
 
 
 def refusal(study, **arrival):
@@ -101,7 +102,7 @@ def test_abandoned_and_excluded_dialogues_free_their_places():
     leave(Worker.entering(study).start().participation, "abandoned", "returned")
     Worker.entering(study).complete()
     assert refusal(study) == "full"
-    Dialogue.objects.filter(status="rated").update(excluded_reason="Pasted everything.")
+    Trial.objects.rated().update(excluded_reason="Pasted everything.")
     assert Worker.entering(study).complete().status == "finished"
 
 
@@ -142,6 +143,6 @@ def test_several_dialogues_in_a_sitting_are_counterbalanced():
     for _ in range(12):
         seats = Worker.entering(study).complete().participation.seats
         assert len({seat.dialogue.arm_id for seat in seats.all()}) == 2
-    cells = Counter(Seat.objects.counted().values_list("dialogue__arm", "order"))
+    cells = Counter(Trial.objects.counted().values_list(ARM, "order"))
     assert len(cells) == 6
     assert all(3 <= count <= 5 for count in cells.values())

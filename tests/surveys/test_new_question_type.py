@@ -1,4 +1,4 @@
-"""Follows the recipe for a type of question in docs/development.md."""
+"""Follows the recipe for a type of question in docs/programming/development.md."""
 
 import csv
 from typing import Literal

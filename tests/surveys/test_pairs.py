@@ -100,7 +100,8 @@ def test_a_pair_is_reviewed_excluded_and_erased_as_one():
 
     console.post(f"dialogues/{second.pk}/exclusion/", action="exclude", reason="said Marmalade")
     assert f"Dialogues {first.pk} and {second.pk} are excluded" in console.text("dialogues/")
-    assert (first.excluded_reason, sittings_needed(study, "pilot")) == ("said Marmalade", 1)
+    assert Trial.objects.showing(first).get().excluded_reason == "said Marmalade"
+    assert sittings_needed(study, "pilot") == 1
     erase(find_person(study, "w1"), "ada")
     assert not Message.objects.exists() and not Answer.objects.exists()
     assert not study.actions.filter(text__contains="Marmalade").exists()

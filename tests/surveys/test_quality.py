@@ -24,11 +24,11 @@ def flags(lines=LINES, typing=HUMAN, seconds=30, answers=None, skips_delays=Fals
         worker.say(line, typing)
         run_owed_replies()
     room.finish_chat(place)
-    started = worker.seat.rating_started_at - timedelta(seconds=seconds)
-    Seat.objects.filter(pk=seat.pk).update(rating_started_at=started)
+    trials = worker.participation.trials
+    trials.update(rating_started_at=trials.get().rating_started_at - timedelta(seconds=seconds))
     worker.answer(**(answers or {}))
     assert worker.status == "finished"
-    assert not worker.seat.dialogue.excluded_reason
+    assert not trials.get().excluded_reason
     return {flag.kind: flag.detail for flag in worker.participation.flags.all()}
 
 

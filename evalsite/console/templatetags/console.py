@@ -7,9 +7,9 @@ from django.urls import reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
+from evalsite.console.chats.transcripts import exclusion_facts
 from evalsite.console.controls import in_console_words
 from evalsite.console.pages import study_url
-from evalsite.console.transcripts import exclusion_facts
 from surveys.chat.probes import explain_pause
 from surveys.lib.seen import Facts, fingerprint
 from surveys.marketplaces.money import show_money

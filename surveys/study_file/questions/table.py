@@ -1,4 +1,4 @@
-"""The table of question types. docs/development.md has the recipe for a new one."""
+"""The table of question types. docs/programming/development.md has the recipe for a new one."""
 
 import functools
 import operator

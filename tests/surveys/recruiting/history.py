@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from django.db import connection
 
 from chatbots.errors import UserError
-from surveys.models import Dialogue, Flag
+from surveys.models import Flag, Trial
 from surveys.payments import payouts, review, settling, standing
 from surveys.payments.budget import LEASE, set_budget
 from surveys.recruiting import posting
@@ -81,8 +81,10 @@ class History:
 
     def check_exclusions(self):
         rejected = standing.submissions(self.study, "pilot").filter(stage="rejected")
-        excluded = Dialogue.objects.filter(study=self.study, excluded_reason__startswith="Rejected")
-        strays = excluded.exclude(seats__participation__submission__in=rejected.values("pk"))
+        excluded = Trial.objects.of(self.study, "pilot").filter(
+            excluded_reason__startswith="Rejected"
+        )
+        strays = excluded.exclude(participation__submission__in=rejected.values("pk"))
         assert not strays.exists(), f"excluded for a rejection that does not stand: {self.log}"
 
     def check_nobody_is_forgotten(self):

@@ -33,7 +33,7 @@ def bonus(person, amount=50):
 
 
 def exclusion(person):
-    return review.dialogues_of(person.participation)[0].excluded_reason
+    return person.participation.trials.first().excluded_reason
 
 
 def test_the_unpaid_stay_committed_and_owed_after_a_stop(by_hand):

@@ -1,8 +1,8 @@
-"""Follows the recipe for a recruiter in docs/development.md."""
+"""Follows the recipe for a recruiter in docs/programming/development.md."""
 
 import pytest
 
-from evalsite.console.recruiting import PostForm
+from evalsite.console.paying.recruiting import PostForm
 from surveys.marketplaces.interface import Arrival, BadArrival, HandBack, Outcome, Recruiter
 from surveys.marketplaces.recruiters import RECRUITERS
 from surveys.models import Recruitment

@@ -210,7 +210,7 @@ def test_a_rejection_needs_a_reason_and_beats_an_earlier_plan_to_pay(world):
     review.reject(person.submission, f"{LONG_REASON}\x07", "low_effort", "ada")
     payouts.pay(plan, "grace")
     assert (person.earned, person.submission.status) == (0, "rejected")
-    assert review.dialogues_of(person.participation)[0].excluded_reason.endswith("natural chat.")
+    assert person.participation.trials.first().excluded_reason.endswith("natural chat.")
     with pytest.raises(UserError, match="not in the queue"):
         review.reject(person.submission, LONG_REASON, "other", "ada")
 

@@ -1,0 +1,203 @@
+"""The transcript browser."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_GET, require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from chatbots.self_assessment.detector import load_detector, unavailable_reason
+from evalsite.console.chats.transcripts import (
+    belief_grid,
+    exclusion_facts,
+    read_transcripts,
+    suspicions,
+)
+from evalsite.console.pages import (
+    PAGE_SIZE,
+    chosen_origin,
+    paged,
+    render_study,
+    seen_by,
+    study_view,
+)
+from surveys.models import Answer, Dialogue, Flag, Origin, ReplyJob, Study, Trial
+from surveys.models.trial import exclusion_of_dialogue
+from surveys.payments import review
+from surveys.studies.erasure import is_erased
+from surveys.studies.search import search_dialogues
+
+MARKS = {
+    "flagged": Q(is_flagged=True),
+    "excluded": Q(has_exclusion=True),
+    "fallback": Q(is_fallback=True),
+    "bot_error": Q(Exists(ReplyJob.objects.filter(dialogue=OuterRef("pk")).exclude(errors=[]))),
+}
+
+
+class Filters(forms.Form):
+    q = forms.CharField(label="Search", required=False, max_length=200)
+    bot = forms.ChoiceField(required=False)
+    status = forms.ChoiceField(required=False, choices=[("", "Any"), *Dialogue.Status.choices])
+    mark = forms.ChoiceField(
+        label="Marked",
+        required=False,
+        choices=[("", "Any"), *((mark, mark.replace("_", " ").capitalize()) for mark in MARKS)],
+    )
+
+    def __init__(self, study: Study, data: Any) -> None:
+        super().__init__(data, label_suffix="")
+        self.study = study
+        self.matches: dict[int, str] = {}  # For each dialogue found, the text that fits best.
+        bots = [(bot, bot) for bot in study.protocol.bots]
+        self.fields["bot"] = forms.ChoiceField(required=False, choices=[("", "Any"), *bots])
+
+    def apply(self, dialogues: QuerySet[Dialogue]) -> QuerySet[Dialogue]:
+        if not self.is_valid():
+            return dialogues.none()
+        wanted = self.cleaned_data
+        if wanted["q"]:
+            origins = set(dialogues.order_by().values_list("origin", flat=True).distinct())
+            # A stored transcript has no origin of its own, and raters of any origin write about it.
+            for origin in Origin.values if "" in origins else origins:
+                self.matches |= search_dialogues(self.study, origin, wanted["q"])
+            dialogues = dialogues.filter(pk__in=self.matches)
+        if wanted["bot"]:
+            dialogues = dialogues.filter(arm__name=wanted["bot"])
+        if wanted["status"]:
+            dialogues = dialogues.filter(status=wanted["status"])
+        return dialogues.filter(MARKS.get(wanted["mark"], Q()))
+
+
+def _browsable(study: Study, origin: str) -> QuerySet[Dialogue]:
+    trials = Trial.objects.of(study, origin).filter(showings__seat__dialogue=OuterRef("pk"))
+    dialogues = study.dialogues.filter(origin__in=(origin, "")).annotate(
+        is_flagged=Exists(trials.filter(participation__in=Flag.objects.values("participation"))),
+        has_exclusion=Exists(trials.exclude(excluded_reason="")),
+        exclusion=exclusion_of_dialogue(),
+    )
+    return dialogues.order_by("-pk")
+
+
+@require_GET
+@study_view
+def dialogue_list(request: HttpRequest, study: Study) -> HttpResponse:
+    origin, filters = chosen_origin(request, study), Filters(study, request.GET)
+    questions = study.protocol.questions_about("partner")
+    ratings = [each.name for each in questions if each.type in ("scale", "slider")][:3]
+    answers = Answer.objects.filter(question__in=ratings, participation__origin=origin)
+    dialogues = filters.apply(_browsable(study, origin)).select_related("arm")
+    page = paged(
+        request, dialogues.prefetch_related("messages", Prefetch("seats__answers", answers))
+    )
+    context = {
+        "origin": origin,
+        "filters": filters,
+        "is_filtered": filters.has_changed(),
+        "page": page,
+        "ratings": ratings,
+        "rows": [
+            _row(dialogue, ratings, filters.matches.get(dialogue.pk, "")) for dialogue in page
+        ],
+        "detector_is_off": unavailable_reason(),
+    }
+    return render_study(request, study, "console/dialogues.html", context, tab="dialogues")
+
+
+def _row(dialogue: Dialogue, ratings: list[str], match: str) -> dict[str, Any]:
+    texts = [message.text for message in dialogue.messages.all()]
+    seats = [] if is_erased(dialogue) else dialogue.seats.all()
+    answers = [answer for seat in seats for answer in seat.answers.all()]
+    return {
+        "dialogue": dialogue,
+        "excerpt": match or " / ".join(texts[:2]),
+        "ratings": [(name, [a.value for a in answers if a.question == name]) for name in ratings],
+    }
+
+
+@require_GET
+@study_view
+def suspect_counts(request: HttpRequest, study: Study) -> HttpResponse:
+    """Fills a column of the list once it is on screen, since the detector takes its time."""
+    ids = [each for each in request.GET.getlist("id") if each.isdecimal() and len(each) < 19]
+    transcripts = read_transcripts(study.dialogues.filter(pk__in=ids[:PAGE_SIZE]))
+    counts = [
+        (transcript.dialogue.pk, len(suspects))
+        for transcript, suspects in zip(transcripts, suspicions(transcripts), strict=True)
+    ]
+    context = {"counts": counts, "statement": load_detector().statement}
+    return render(request, "console/_suspect_counts.html", context)
+
+
+@require_GET
+@study_view
+def dialogue_detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    dialogue = get_object_or_404(study.dialogues, pk=pk)
+    origin = dialogue.origin or chosen_origin(request, study)
+    others = Filters(study, request.GET).apply(_browsable(study, origin))
+    workers = study.participations.filter(origin=origin)
+    transcript = read_transcripts(study.dialogues.filter(pk=pk), workers)[0]
+    context = {
+        "origin": origin,
+        "dialogue": transcript.dialogue,
+        "transcript": transcript,
+        "failures": dialogue.jobs.exclude(errors=[]),
+        "newer": others.filter(pk__gt=pk).last(),
+        "older": others.filter(pk__lt=pk).first(),
+        "detector_is_off": unavailable_reason(),
+    }
+    return render_study(request, study, "console/dialogue.html", context, tab="dialogues")
+
+
+@require_GET
+@study_view
+def suspect_marks(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    transcripts = read_transcripts(study.dialogues.filter(pk=pk))
+    suspects = suspicions(transcripts)[0] if transcripts else {}
+    context = {"dialogue_id": pk, "suspects": suspects, "statement": load_detector().statement}
+    return render(request, "console/_suspect_marks.html", context)
+
+
+@require_GET
+@study_view
+def belief(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    from analysis.metrics.belief import beliefs_and_warning  # Loads pandas and torch.
+    from analysis.readers.database import read_dialogue
+
+    dialogue = get_object_or_404(study.dialogues, pk=pk)
+    beliefs, warning = (
+        ([], "") if is_erased(dialogue) else beliefs_and_warning(read_dialogue(dialogue))
+    )
+    context = {"grids": [belief_grid(each) for each in beliefs], "warning": warning}
+    return render(request, "console/_belief.html", context)
+
+
+@require_POST
+@study_view
+@transaction.atomic
+def change_exclusion(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    study.lock()
+    dialogue, actor = get_object_or_404(study.dialogues, pk=pk), request.user.get_username()
+    trial = _trial_named(request, dialogue)
+    seen_by(request).check(trial.subject().capitalize(), exclusion_facts(trial))
+    if request.POST.get("action") == "include":
+        review.include(dialogue, actor, trial.participation)
+        done = "in the report again"
+    else:
+        review.exclude(dialogue, request.POST.get("reason", ""), actor, trial.participation)
+        done = "excluded from the report"
+    messages.success(request, trial.is_said_to_be(done))
+    return HttpResponseClientRefresh()
+
+
+def _trial_named(request: HttpRequest, dialogue: Dialogue) -> Trial:
+    """Several people rate a stored transcript, so its form says whose rating it is about."""
+    for trial in Trial.objects.showing(dialogue):
+        if not dialogue.is_stored or str(trial.pk) == request.POST.get("trial"):
+            return trial
+    raise Http404

@@ -1,0 +1,1 @@
+"""Recruiting, review and the ledger."""
