@@ -12,7 +12,7 @@ from chatbots.bots.base import BotError, Conversation, OnText, Reply, Turn
 from chatbots.bots.completions import Choice, Completion
 from chatbots.bots.dialect import LIMITS, Dialect
 from chatbots.bots.prompting import tidy_reply, turn_seed
-from chatbots.bots.reasoning import began_in_reasoning, has_closing_mark
+from chatbots.bots.reasoning import began_in_reasoning, is_unmarked
 from chatbots.bots.spec import KEY_PREFIX, OpenAISpec
 from chatbots.bots.streaming import Preview
 from chatbots.bots.transport import Refusal, Server
@@ -134,7 +134,7 @@ class EndpointBot:
         """Some chat templates open the reasoning, so a reply cut off there looks like an answer."""
         if self.spec.starts_in_reasoning is not None:
             return
-        if not any(has_closing_mark(turn.text) for turn in job.conversation.transcript):
+        if not any(began_in_reasoning(turn.text) for turn in job.conversation.transcript):
             self._note(completion.choices)  # Otherwise the model may only be quoting the worker.
         if self.starts_in_reasoning is None and any(map(_is_unclear, completion.choices)):
             extra = {k: v for k, v in self.spec.extra_body.items() if k not in LIMITS}
@@ -175,7 +175,7 @@ class EndpointBot:
 
 def _is_unclear(choice: Choice) -> bool:
     """Whether the text could be either an unfinished answer or unfinished reasoning."""
-    return choice.was_cut_off and bool(choice.text.strip()) and not has_closing_mark(choice.text)
+    return choice.was_cut_off and bool(choice.text.strip()) and is_unmarked(choice.text)
 
 
 def _wait_for(work: Coroutine[Any, Any, Result]) -> Result:

@@ -9,7 +9,7 @@ import transformers
 
 from chatbots.bots.base import BotError, Conversation, OnText, Reply
 from chatbots.bots.prompting import chat_messages, tidy_reply, turn_seed
-from chatbots.bots.reasoning import has_closing_mark, is_mark, opens_reasoning
+from chatbots.bots.reasoning import is_mark, is_unmarked, opens_reasoning
 from chatbots.bots.spec import HuggingFaceSpec
 from chatbots.bots.streaming import Preview
 from chatbots.errors import UserError
@@ -120,7 +120,7 @@ class HuggingFaceBot:
         }
         replies = []
         for text, finished in zip(texts, ended.any(dim=1).tolist(), strict=True):
-            if in_reasoning and not finished and not has_closing_mark(text):
+            if in_reasoning and not finished and is_unmarked(text):
                 continue
             text, truncated = tidy_reply(text, self.spec.max_reply_chars, ran_out=not finished)
             reason = "stop" if finished else "length"

@@ -5,7 +5,7 @@ import re
 from itertools import groupby
 
 from chatbots.bots.base import Conversation
-from chatbots.bots.reasoning import without_reasoning
+from chatbots.bots.reasoning import split_reasoning
 
 PERSONA_MARK = "{persona}"
 CONTEXT_MARK = "{context}"
@@ -64,7 +64,7 @@ def tidy_reply(text: str, max_chars: int, *, ran_out: bool) -> tuple[str, bool]:
 
     `ran_out` says that the model reached its token limit, so probably stopped mid-sentence.
     """
-    text = printable(without_reasoning(text))
+    text = printable(split_reasoning(text, is_whole=not ran_out)[1])
     if not ran_out and len(text) <= max_chars:
         return text, False
     # One character more shows whether a full stop at the limit ends a sentence or is in "3.14".

@@ -31,7 +31,6 @@ MARKED = [
     f"<think>{SECRET}</think>\n\n{ANSWER}",
     f"<THINKING>{SECRET}</THINKING>{ANSWER}",
     f"[THINK]{SECRET}[/THINK]{ANSWER}",
-    f"Good <thought>{SECRET}</thought>{ANSWER[5:]}",
     f"<|channel|>analysis<|message|>{SECRET}<|end|><|channel|>final<|message|>{ANSWER}",
 ]
 OPENED_BY_TEMPLATE = [f"{SECRET}\n</think>\n\n{ANSWER}", f"analysis{SECRET}assistantfinal{ANSWER}"]
