@@ -139,7 +139,7 @@ class Dataset:
 
     def check_ids(self) -> set[str]:
         """The stored transcripts with known answers, whether or not anyone has seen them yet."""
-        known = self.study.protocol.get("known_answers") or {}
+        known = self.study.protocol.known_answers if self.study.protocol else {}
         named = {each.id for each in self.dialogues if each.is_stored and each.name in known}
         return named | {each.dialogue for t in self.trials if t.is_check for each in t.shown}
 

@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, model_validator
 
 from chatbots.conversation import Step
+from surveys.study_file.partners import Partner
+from surveys.study_file.protocol import Protocol
 
 RECORD_VERSION = 3
 READABLE_VERSIONS = (1, 2, 3)
@@ -249,8 +251,12 @@ class Study(Record):
     contrasts: tuple[PlannedContrast, ...] = ()
     scoring: Scoring = Scoring()
     currency: str = ""
-    protocol: dict[str, Any] = {}  # The study file with its defaults. Empty for others' logs.
+    protocol: Protocol | None = None  # The study file with its defaults. A log has none.
     status: str = ""  # Whether it was open, paused or closed when it was read.
     design_hash: str = ""  # As `study preregister` prints it.
     tasks: tuple[Task, ...] = ()
     decisions: tuple[Decision, ...] = ()  # Only a study with a stopping rule has any.
+
+    @property
+    def bot_settings(self) -> dict[str, Partner]:
+        return self.protocol.bots if self.protocol else {}

@@ -15,9 +15,10 @@ from analysis.readers.columns import Columns
 from analysis.readers.combining import combine
 from analysis.readers.files import read_path
 from analysis.readers.judge_scores import JudgeScores, with_judge
-from analysis.readers.reading import Reading, Taken, bots_taken, counted
+from analysis.readers.reading import Reading, Taken, bots_taken
 from analysis.readers.table import some_of
 from analysis.readers.vote_texts import with_texts
+from analysis.words import plural
 from chatbots.errors import UserError
 
 STUDY_NAME = re.compile(r"[\w-]+")
@@ -108,7 +109,7 @@ def _check_named_columns(datasets: Sequence[Dataset], given: Columns) -> None:
 def _reading_of_study(dataset: Dataset) -> Reading:
     study = dataset.study
     questions = Taken("questions", (), some_of(question.name for question in study.questions))
-    size = counted(len(dataset.dialogues), "dialogue")
+    size = plural(len(dataset.dialogues), "dialogue")
     return Reading(study.name, "a study", size, [bots_taken((), study.bots), questions])
 
 

@@ -25,7 +25,7 @@ class Download:
 
 
 def report_download(report: "Report") -> Download:
-    stem, buffer = f"{report.material.study.name}-{report.origin}-report", io.BytesIO()
+    stem, buffer = f"{report.data.study.name}-{report.origin}-report", io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in report.files():
             archive.writestr(f"{stem}/{name}", content)

@@ -10,7 +10,7 @@ from analysis.exports.records import Piece, Records
 from analysis.exports.spreadsheets import Row, sheet_lines
 from analysis.items import item_of
 from analysis.metrics.problems import open_detector, problem_probabilities
-from analysis.report.table import plural
+from analysis.words import plural
 from chatbots.conversation import Turn
 from chatbots.errors import UserError
 from chatbots.self_assessment.availability import unavailable_reason

@@ -56,7 +56,8 @@ def fields_for(shown: Sequence[View], study: Study) -> list[Field]:
     """Two dialogues get the votes. Everything else is asked about each of them alone."""
     view, fields = shown[0], []
     replies = [i for i, message in enumerate(view.dialogue.messages) if message.seat != view.side]
-    settings = {each["name"]: each for each in study.protocol.get("questions", ())}
+    asked = study.protocol.questions if study.protocol else ()
+    settings = {each.name: each.model_dump(mode="json") for each in asked}
     for question in study.questions:
         field = partial(Field, question, settings.get(question.name, {}))
         if not can_judge(question) or question.is_vote != (len(shown) == 2):

@@ -76,8 +76,8 @@ class Scorer:
 
     @cached_property
     def has_personas(self) -> bool:
-        stated = self.dataset.study.protocol.get("personas", "none") != "none"
-        return stated or any(
+        protocol = self.dataset.study.protocol
+        return bool(protocol and protocol.has_personas) or any(
             view.dialogue.seats[view.side].persona for view in self.dataset.views()
         )
 

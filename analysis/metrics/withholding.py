@@ -30,7 +30,7 @@ def unknown_words_warning(listener: str, withheld: int, total: int) -> str:
 
 def untrained_language_warning(study: Study) -> str:
     """For a listener that reads any word, but has not learned every language."""
-    language = study.protocol.get("language", "en")
+    language = study.protocol.language if study.protocol else "en"
     if encoder_knows(language):
         return ""
     return (

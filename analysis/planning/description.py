@@ -4,7 +4,7 @@ from dataclasses import replace
 from math import comb
 
 from analysis.planning.dialogues import Plan, plan
-from analysis.report.table import plural
+from analysis.words import plural
 from chatbots.errors import UserError
 
 

@@ -6,11 +6,11 @@ from math import isnan, sqrt
 import pandas as pd
 
 from analysis.dataset import Dataset
-from analysis.report.table import plural
 from analysis.results.outcomes import Outcomes
 from analysis.rows import choose_rating, rating_rows, with_clusters
 from analysis.statistics.agreement import agreement
 from analysis.statistics.mixed_model import LeniencyModel
+from analysis.words import plural
 from chatbots.errors import UserError
 
 BEFORE_FEES = "The cost is the pilot's pay, before fees."
@@ -57,7 +57,7 @@ def variances_from_pilot(
 def cost_from_pilot(dataset: Dataset) -> float | None:
     """Of one trial, from the sittings that finished. An export of 0.1.0 knows no fees."""
     spent = [sitting.cost or sitting.pay for sitting in dataset.sittings if sitting.pay]
-    each = dataset.study.protocol.get("dialogues_per_sitting", 1)
+    each = dataset.study.protocol.dialogues_per_sitting if dataset.study.protocol else 1
     return sum(filter(None, spent)) / len(spent) / each / 100 if spent else None
 
 

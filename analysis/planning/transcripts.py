@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf, sqrt
 
 from analysis.planning.dialogues import Design, Plan, plan
-from analysis.report.table import plural
+from analysis.words import plural
 from chatbots.errors import UserError
 
 USUAL_SHARE = 0.35  # A cautious guess, for a study without a pilot.

@@ -6,7 +6,7 @@ from math import ceil, floor, inf, sqrt
 from scipy import optimize, special
 
 from analysis.planning.dialogues import MOST_PER_BOT, Design
-from analysis.report.table import plural
+from analysis.words import plural
 from chatbots.errors import UserError
 
 HIGHEST_WIN_RATE = 0.85  # Past this, so few votes are needed that the normal formula fails.

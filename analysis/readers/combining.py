@@ -165,8 +165,8 @@ def _overlaps(sources: Mapping[str, Dataset]) -> Iterator[str]:
 def _unlike_settings(sources: Mapping[str, Dataset]) -> Iterator[str]:
     settings = defaultdict(list)
     for dataset in sources.values():
-        for bot, own in dataset.study.protocol.get("bots", {}).items():
-            settings[bot].append({key: each for key, each in own.items() if key != "quota"})
+        for bot, own in dataset.study.bot_settings.items():
+            settings[bot].append(own.model_dump())
     if changed := [bot for bot, each in settings.items() if each.count(each[0]) < len(each)]:
         yield (
             f"The settings of {some_of(changed)} differ between the studies, "

@@ -73,28 +73,27 @@ def _database_exists() -> bool:
 
 def read_design(study: models.Study) -> records.Study:
     """The study alone, without anything that a worker did."""
-    protocol = study.protocol.model_dump(mode="json")
-    discovery = protocol["discovery"]
-    weights_hash = study.weight_hashes.get(discovery["human_model"], "")
-    latest = {look.origin: look for look in study.looks.all()} if protocol["stopping"] else {}
+    protocol, discovery = study.protocol, study.protocol.discovery
+    latest = {look.origin: look for look in study.looks.all()} if protocol.stopping else {}
     questions = [
-        stored | ({} if each.type in records.VALUE_KINDS else {"value_kind": each.value_kind})
-        for each, stored in zip(study.protocol.questions, protocol["questions"], strict=True)
+        each.model_dump(mode="json")
+        | ({} if each.type in records.VALUE_KINDS else {"value_kind": each.value_kind})
+        for each in protocol.questions
     ]
     return records.Study(
         name=study.name,
         questions=questions,
-        bots=tuple(protocol["bots"]),
-        contrasts=protocol["contrasts"],
+        bots=tuple(protocol.bots),
+        contrasts=[each.model_dump() for each in protocol.contrasts],
         scoring=records.Scoring(
-            **{key: discovery[key] for key in ("human_model", "pool_size", "k")},
-            seed=protocol["seed"],
-            weights_hash=weights_hash,
+            **discovery.model_dump(include={"human_model", "pool_size", "k"}),
+            seed=protocol.seed,
+            weights_hash=study.weight_hashes.get(discovery.human_model, ""),
             fact_set=hash_facts(
                 chain.from_iterable(study.personas.values_list("facts", flat=True))
             ),
         ),
-        currency=protocol["pay"]["currency"],
+        currency=protocol.pay.currency,
         protocol=protocol,
         status=study.status,
         design_hash=design_hash(study),

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
+from pydantic import ValidationError
+
 from analysis.dataset import Dataset
 from analysis.readers.text import Located, faults_at
 from analysis.records import (
@@ -17,6 +19,7 @@ from analysis.records import (
     Trial,
 )
 from chatbots.errors import UserError
+from surveys.study_file.protocol import Protocol
 
 
 class _Line(Record):
@@ -41,7 +44,7 @@ def read_export(records: Sequence[Located]) -> Dataset:
                     "Export the study again, and report on one export at a time."
                 )
             if dataset is None:
-                dataset = Dataset(Study.model_validate(record), [])
+                dataset = _head(record)
             elif (kind, str(record.get("id"))) in seen:
                 dataset.skipped["a copy of an earlier record"] += 1
             elif kind == "sitting":
@@ -60,6 +63,20 @@ def read_export(records: Sequence[Located]) -> Dataset:
         else:
             dataset.skipped["a trial whose dialogue is not in the file"] += 1
     return dataset
+
+
+def _head(record: dict[str, Any]) -> Dataset:
+    """The ratings stay readable without the protocol, which may need a type that we lack."""
+    protocol, notes = None, []
+    try:
+        protocol = Protocol.model_validate(record["protocol"]) if record.get("protocol") else None
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"][:2])) or "its settings"
+        notes.append(
+            f"This installation does not understand the study file in the export ({key}), so the "
+            "report leaves out its methods, its planned comparisons and its stopping rule."
+        )
+    return Dataset(Study.model_validate(record | {"protocol": protocol}), [], notes=notes)
 
 
 def _check_version(place: str, record: Any) -> None:

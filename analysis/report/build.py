@@ -97,7 +97,7 @@ def build_report(
     if others := [other for other in dataset.origins if other != chosen]:
         notes.append(f"Only {chosen} data is used. The {listed(others)} data is reported apart.")
     return Report(
-        material=data,
+        data=data,
         stamp=data.stamp,
         shown=shown,
         charts=[block for block in blocks if isinstance(block, Chart)],

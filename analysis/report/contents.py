@@ -18,7 +18,7 @@ PAGE = "report.html"
 
 @dataclass(frozen=True)
 class Contents:
-    material: ReportData
+    data: ReportData
     stamp: Stamp
     shown: dict[str, Table]
     charts: list[Chart]
@@ -30,7 +30,7 @@ class Contents:
 
     @property
     def opening(self) -> Opening:
-        return self.material.once(opening)
+        return self.data.once(opening)
 
     @property
     def answer(self) -> str:
@@ -53,11 +53,11 @@ class Contents:
 
     @property
     def rating(self) -> str | None:
-        return self.material.rating.name if self.material.rating else None
+        return self.data.rating.name if self.data.rating else None
 
     @property
     def ratings(self) -> list[str]:
-        return [question.name for question in self.material.ratings]
+        return [question.name for question in self.data.ratings]
 
     @property
     def file_names(self) -> list[str]:

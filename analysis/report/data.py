@@ -23,6 +23,7 @@ from analysis.statistics.estimate import CONFIDENCE
 from analysis.statistics.means import GroupMeans, one_rater_as_independent
 from analysis.statistics.mixed_model import LeniencyModel
 from analysis.statistics.sequential import boundaries
+from surveys.study_file.analysis import Stopping
 
 Result = TypeVar("Result")
 
@@ -98,8 +99,12 @@ class ReportData:
 
     @cached_property
     def dialogue_noun(self) -> str:
-        is_read = self.dialogues < len(self.rows) or self.study.protocol.get("transcripts")
-        return "transcript" if is_read else "dialogue"
+        return "transcript" if self.is_read or self.dialogues < len(self.rows) else "dialogue"
+
+    @property
+    def is_read(self) -> bool:
+        """Whether this is a study in which raters read stored transcripts."""
+        return bool(self.study.protocol and self.study.protocol.transcripts)
 
     @cached_property
     def raters(self) -> float:
@@ -186,9 +191,10 @@ class ReportData:
         return "repeated " + " and ".join(f"{noun}s" for noun in self.cluster_nouns)
 
     @property
-    def stopping(self) -> dict[str, Any] | None:
+    def stopping(self) -> Stopping | None:
         """The study's stopping rule, if this report is on the comparisons that it watched."""
-        return self.study.protocol.get("stopping") if self.plan.is_in_protocol else None
+        protocol = self.study.protocol
+        return protocol.stopping if protocol and self.plan.is_in_protocol else None
 
     @cached_property
     def decisions(self) -> list[Decision]:
@@ -209,7 +215,7 @@ class ReportData:
         for decision in self.decisions:
             for bot in (*decision.first, *decision.second):
                 looks[bot] = max(looks.get(bot, 1), decision.look)
-        bounds = boundaries(self.stopping["looks"], 1 - CONFIDENCE)
+        bounds = boundaries(self.stopping.looks, 1 - CONFIDENCE)
         return {bot: bounds[look - 1] for bot, look in looks.items()}
 
 

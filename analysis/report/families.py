@@ -74,9 +74,9 @@ def _apply_decisions(data: ReportData, tests: pd.DataFrame) -> None:
     """A stored look takes the place of today's test, which would not allow for the looks."""
     assert data.stopping
     is_primary = tests["role"] == "primary"
-    tests["outcome"], tests["look"], tests["looks"] = "", nan, data.stopping["looks"]
+    tests["outcome"], tests["look"], tests["looks"] = "", nan, data.stopping.looks
     unit = data.leading[0].unit if data.leading else 1
-    tests["smallest_difference"] = unit * data.stopping["smallest_difference"]
+    tests["smallest_difference"] = unit * data.stopping.smallest_difference
     unadjusted = ["low", "high", "p", "p_holm", "p_holm_question", "effect_size"]
     unadjusted += [name for name in tests if name.startswith("adjusted_")]
     tests.loc[is_primary, unadjusted] = nan

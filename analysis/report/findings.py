@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 from scipy import special
 
-from analysis.report.table import count, listed, number, p_clause, plural
+from analysis.report.table import count, listed, number, p_clause
 from analysis.statistics.estimate import ALPHA
+from analysis.words import plural
 
 NO_DIFFERENCE = "no detectable difference"
 TOO_FEW = "too few ratings, or too little spread in them,"

@@ -39,15 +39,15 @@ class Group:
 
 
 def render_page(report: Contents) -> str:
-    material = report.material
+    data = report.data
     return _templates.get_template("report.html.j2").render(
         report=report,
         opening=report.opening,
-        name=material.study.name,
+        name=data.study.name,
         origin_label=_origin_label(report),
-        readings=material.dataset.readings,
+        readings=data.dataset.readings,
         sections=[each for each in report.sections if each.summary or each.on_page],
-        questions=[q for q in material.study.questions if q.text and q.text != q.name],
+        questions=[q for q in data.study.questions if q.text and q.text != q.name],
         is_table=lambda block: isinstance(block, Table),
         groups=_groups,
         layout=_layout,
@@ -60,7 +60,7 @@ def render_page(report: Contents) -> str:
 
 
 def _origin_label(report: Contents) -> str:
-    is_log = report.origin == "live" and not report.material.study.protocol
+    is_log = report.origin == "live" and not report.data.study.protocol
     return "Imported data" if is_log else f"{report.origin.capitalize()} data"
 
 

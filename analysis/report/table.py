@@ -63,10 +63,6 @@ def heading(name: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def plural(amount: float, noun: str) -> str:
-    return f"{count(amount)} {noun}{'' if amount == 1 else 's'}"
-
-
 def listed(names: Sequence[str], most: int = 12) -> str:
     names = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else names
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

@@ -6,7 +6,8 @@ from dataclasses import replace
 from analysis.report.charts.canvas import shorten
 from analysis.report.contents import Contents
 from analysis.report.formats import as_text
-from analysis.report.table import Table, plural
+from analysis.report.table import Table
+from analysis.words import plural
 
 COLUMNS, LINES = 100, 36
 MOST_RANKS = 8

@@ -11,6 +11,7 @@ from analysis.results.outcomes import Outcomes, can_compare_on
 from analysis.rows import DEFAULT_RATING, choose_rating
 from analysis.statistics.comparisons import Contrast
 from chatbots.errors import UserError
+from surveys.study_file.analysis import Analysis
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,15 @@ def analysis_plan(
     study: Study, primary: str | None = None, baseline: str | None = None, rating: str | None = None
 ) -> AnalysisPlan:
     """The study file's `[analysis]`, unless `primary` or `baseline` says otherwise."""
-    stated = study.protocol.get("analysis") or {}
-    own = _question(study, stated.get("primary")), stated.get("baseline")
+    stated = study.protocol.analysis if study.protocol else Analysis()
+    own = _question(study, stated.primary), stated.baseline
     has_plan = any(own)
     question = _question(study, primary) or own[0] or _leading(study, None if has_plan else rating)
     chosen = _bot(study, baseline) or own[1]
     return AnalysisPlan(
         question,
         chosen,
-        tuple(stated.get("subgroups") or ()),
+        stated.subgroups,
         is_declared=bool(question and (has_plan or primary or baseline)),
         is_in_protocol=has_plan and (question, chosen) == (own[0] or _leading(study), own[1]),
     )

@@ -22,7 +22,7 @@ def study_record(toml_text="", **keys):
     protocol = parse_study_file(toml_text or study_text(**keys), Path.cwd()).protocol
     stored = protocol.model_dump(mode="json")
     parts = {key: stored[key] for key in ("name", "questions", "contrasts")}
-    return records.Study(**parts, bots=tuple(stored["bots"]), currency="USD", protocol=stored)
+    return records.Study(**parts, bots=tuple(stored["bots"]), currency="USD", protocol=protocol)
 
 
 def chat(rng, persona, turns):

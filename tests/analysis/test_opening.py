@@ -74,10 +74,10 @@ def test_a_declared_question_gets_the_error_rate_and_the_rest_is_exploratory():
     assert "fixed in the study file before the first live dialogue" in report.answer
     assert "The workers cost $240.00 before fees" in report.answer
 
-    chosen = build_report(report.material.dataset, primary="Fluency")
+    chosen = build_report(report.data.dataset, primary="Fluency")
     assert "may be after the data were seen" in chosen.answer
     with pytest.raises(UserError, match="Choose one of a, b, c"):
-        build_report(report.material.dataset, baseline="d")
+        build_report(report.data.dataset, baseline="d")
 
 
 def test_without_a_declaration_rates_leave_the_ratings_correction_alone():

@@ -7,8 +7,8 @@ from rich.progress import Progress
 from analysis.judge.form import can_judge
 from analysis.judge.running import Plan, Tally, alone_with, judge_of, plan_run, run
 from analysis.readers.database import read_study
-from analysis.readers.reading import counted
 from analysis.records import ORIGINS
+from analysis.words import plural
 from chatbots.errors import UserError
 from chatbots.management import base
 from chatbots.management.confirming import confirm_sending
@@ -70,24 +70,24 @@ class Command(base.Command):
             return
         views = [view for case in plan.to_ask for view in case.shown]
         kind = "stored" if all(view.dialogue.is_stored for view in views) else origin
-        dialogues = counted(len({view.dialogue.id for view in views}), f"{kind} dialogue")
+        dialogues = plural(len({view.dialogue.id for view in views}), f"{kind} dialogue")
         where = getattr(plan.judge, "base_url", "this computer")
-        self._say(f"{counted(requests, 'request')} about {dialogues} will go to {plan.judge.model}")
+        self._say(f"{plural(requests, 'request')} about {dialogues} will go to {plan.judge.model}")
         read, written = plan.tokens
         most = requests * getattr(plan.judge, "max_tokens", 0)
         self._say(f"at {where}. It will read about {read:,} tokens and write about {written:,},")
         self._say(f"or up to {most:,} if it reasons first. An invalid reply is asked for again.")
         if plan.answered:
-            self._say(f"Answers to {counted(plan.answered, 'more request')} are stored already.")
+            self._say(f"Answers to {plural(plan.answered, 'more request')} are stored already.")
         elif plan.by_other_judges:
             self._say(
-                f"The answers to {counted(plan.by_other_judges, 'request')} came from a judge with "
+                f"The answers to {plural(plan.by_other_judges, 'request')} came from a judge with "
                 "other settings. They stay stored, and count again if you put those back."
             )
         self.stdout.flush()
 
     def _conclude(self, plan: Plan, tally: Tally) -> None:
-        self._say(f"Stored model-labelled answers to {counted(tally.answered, 'request')}.")
+        self._say(f"Stored model-labelled answers to {plural(tally.answered, 'request')}.")
         if tally.prompt_tokens:
             self._say(
                 f"The judge read {tally.prompt_tokens:,} tokens, "
@@ -98,7 +98,7 @@ class Command(base.Command):
         if tally.faults:
             fault = Counter(tally.faults).most_common(1)[0][0]
             gave_up = tally.has_given_up and left > len(tally.faults)
-            failed = f"{counted(len(tally.faults), 'request')} failed"
+            failed = f"{plural(len(tally.faults), 'request')} failed"
             raise UserError(f"{failed}{', so the run stopped' * gave_up}. {fault}\n{again}")
         if tally.was_interrupted and left:
             raise UserError(f"The run was interrupted. {again}")

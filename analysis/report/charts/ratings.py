@@ -33,22 +33,22 @@ from analysis.report.tables.metrics import MOST_TIERS, tiers
 RATINGS_PER_FIGURE = 4
 
 
-def charts(material: ReportData, tables: Mapping[str, pd.DataFrame], stamp: Stamp) -> list[Chart]:
+def charts(data: ReportData, tables: Mapping[str, pd.DataFrame], stamp: Stamp) -> list[Chart]:
     """Only those that have something to show."""
-    return rating_charts(material, tables, stamp) + discovery_charts(material, tables, stamp)
+    return rating_charts(data, tables, stamp) + discovery_charts(data, tables, stamp)
 
 
 def rating_charts(
-    material: ReportData, tables: Mapping[str, pd.DataFrame], stamp: Stamp
+    data: ReportData, tables: Mapping[str, pd.DataFrame], stamp: Stamp
 ) -> list[Chart]:
     found = []
-    rated = [q for q in material.ratings if material.rows[q.name].notna().any()]
+    rated = [q for q in data.ratings if data.rows[q.name].notna().any()]
     for start in range(0, len(rated), RATINGS_PER_FIGURE):
         questions = rated[start : start + RATINGS_PER_FIGURE]
         suffix = f"_{start // RATINGS_PER_FIGURE + 1}" if start else ""
         names = listed([question.name.replace("_", " ") for question in questions])
-        means = partial(_means, material, tables["intervals"], questions)
-        spread = partial(_distributions, material, questions)
+        means = partial(_means, data, tables["intervals"], questions)
+        spread = partial(_distributions, data, questions)
         found += [
             Chart(f"means{suffix}", f"Mean {names} of each bot, with 95% intervals.", means, stamp),
             Chart(
@@ -62,15 +62,15 @@ def rating_charts(
 
 
 def discovery_charts(
-    material: ReportData, tables: Mapping[str, pd.DataFrame], stamp: Stamp
+    data: ReportData, tables: Mapping[str, pd.DataFrame], stamp: Stamp
 ) -> list[Chart]:
     found = []
-    if material.rating and len(tables.get("table4", ())):
+    if data.rating and len(tables.get("table4", ())):
         caption = (
-            f"DiscoveryScore by {material.rating.name.replace('_', ' ')}. Boxes hold the middle "
+            f"DiscoveryScore by {data.rating.name.replace('_', ' ')}. Boxes hold the middle "
             "half of the dialogues and whiskers 90%; points are means with 95% intervals."
         )
-        draw = partial(_discovery_by_rating, material, tables["table4"], material.rating)
+        draw = partial(_discovery_by_rating, data, tables["table4"], data.rating)
         found.append(Chart("discovery_by_rating", caption, draw, stamp))
     if "discovery_by_turn" in tables and tables["discovery_by_turn"]["turn"].max() > 0:
         caption = (
@@ -106,11 +106,11 @@ def _width(panel: Axes) -> float:
     return 1.08 * panel.get_position().width * WIDTH
 
 
-def _means(material: ReportData, intervals: pd.DataFrame, questions: Sequence[Question]) -> Figure:
-    figure, axes = _bot_panels(material.bots, questions, bottom=0.5)
-    places = np.arange(len(material.bots))
+def _means(data: ReportData, intervals: pd.DataFrame, questions: Sequence[Question]) -> Figure:
+    figure, axes = _bot_panels(data.bots, questions, bottom=0.5)
+    places = np.arange(len(data.bots))
     series = [("mean", "", "Mean", BLUE, "o", BLUE)]
-    if any(material.fits[q.name].adjusted.status in ("fitted", "no noise") for q in questions):
+    if any(data.fits[q.name].adjusted.status in ("fitted", "no noise") for q in questions):
         series.append(("adjusted", "adjusted_", "Adjusted for rater leniency", ORANGE, "D", "w"))
     for panel, question in zip(axes, questions, strict=True):
         rows = intervals[intervals["question"] == question.name]
@@ -123,7 +123,7 @@ def _means(material: ReportData, intervals: pd.DataFrame, questions: Sequence[Qu
         panel.grid(axis="x")
         for place in places[1::2]:
             panel.axhspan(place - 0.5, place + 0.5, color="#F4F6F5", linewidth=0, zorder=0)
-    _fit_to_scales(axes, [_scale(material.rows[q.name], q) for q in questions])
+    _fit_to_scales(axes, [_scale(data.rows[q.name], q) for q in questions])
     handles, labels = axes[0].get_legend_handles_labels()
     anchor = (0.99, 0.24 / figure.get_figheight())
     figure.legend(handles, labels, loc="lower right", bbox_to_anchor=anchor, ncols=2)
@@ -144,12 +144,12 @@ def _fit_to_scales(axes: Sequence[Axes], scales: Sequence[tuple[float, float]]) 
         panel.set_xlim(max(alike.min(), low - margin), min(alike.max(), high + margin))
 
 
-def _distributions(material: ReportData, questions: Sequence[Question]) -> Figure:
-    found = [_whole_scale(material.rows[question.name], question) for question in questions]
-    figure, axes = _bot_panels(material.bots, questions, bottom=0.62)
+def _distributions(data: ReportData, questions: Sequence[Question]) -> Figure:
+    found = [_whole_scale(data.rows[question.name], question) for question in questions]
+    figure, axes = _bot_panels(data.bots, questions, bottom=0.62)
     for panel, (tier, labels) in zip(axes, found, strict=True):
-        shares = pd.crosstab(material.rows["bot"], tier, normalize="index")
-        shares = 100 * shares.reindex(index=material.bots, columns=list(labels)).fillna(0)
+        shares = pd.crosstab(data.rows["bot"], tier, normalize="index")
+        shares = 100 * shares.reindex(index=data.bots, columns=list(labels)).fillna(0)
         ends = shares.cumsum(axis=1)
         colours = mpl.colormaps["cividis_r"](np.linspace(0.04, 1, len(labels)))
         for point, colour in zip(labels, colours, strict=True):
@@ -188,9 +188,9 @@ def _colour_key(panel: Axes, labels: Sequence[str], colours: np.ndarray) -> None
     key.tick_params(length=0, pad=2, labelsize=7)
 
 
-def _discovery_by_rating(material: ReportData, table4: pd.DataFrame, rating: Question) -> Figure:
+def _discovery_by_rating(data: ReportData, table4: pd.DataFrame, rating: Question) -> Figure:
     figure, (panel,) = panels(1, 1, 2.3, (0.6, 0.15, 0.55), gap=0)
-    scored = material.rows.dropna(subset=[rating.name, "discovery_score"])
+    scored = data.rows.dropna(subset=[rating.name, "discovery_score"])
     tier, _ = tiers(scored[rating.name], rating)
     places = np.arange(len(table4))
     groups = [scored.loc[tier == value, "discovery_score"] for value in table4["rating"]]

@@ -10,22 +10,25 @@ from analysis.records import Message
 from analysis.report.data import ReportData
 from analysis.report.section import Section
 from analysis.report.table import ABSENT, Table, count, listed, number
+from chatbots.bots.spec import LanguageModelSpec
 
 MANY_CUT_PCT = 5
 TOKENS = ("prompt_tokens", "completion_tokens", "reasoning_tokens")
 
 
 def bots_section(data: ReportData) -> Section | None:
-    settings = data.study.protocol.get("bots") or {}
+    settings = {
+        b: s for b, s in data.study.bot_settings.items() if isinstance(s, LanguageModelSpec)
+    }
     replies: dict[str, list[Message]] = defaultdict(list)
     for dialogue in data.dataset.dialogues:
         of_bot = (m for m in dialogue.messages if dialogue.seats[m.seat].kind == "bot")
         replies[dialogue.bot] += [message for message in of_bot if "truncated" in message.details]
-    prompts = {bot: own["system_prompt"] for bot, own in settings.items() if "system_prompt" in own}
+    prompts = {bot: own.system_prompt for bot, own in settings.items()}
     if not (bots := [bot for bot in data.study.bots if bot in prompts or replies[bot]]):
         return None
     usage = pd.DataFrame(
-        {"bot": bot, "model": settings.get(bot, {}).get("model") or ""} | _usage(replies[bot])
+        {"bot": bot, "model": settings[bot].model if bot in settings else ""} | _usage(replies[bot])
         for bot in bots
     )
     many = usage[usage["cut_pct"] >= MANY_CUT_PCT].to_dict("records")

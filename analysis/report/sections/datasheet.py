@@ -9,11 +9,12 @@ import pandas as pd
 from analysis.records import Question
 from analysis.report.data import ReportData
 from analysis.report.sections.agreement import agreement_sentence
-from analysis.report.table import Table, count, listed, number, plural
+from analysis.report.table import Table, count, listed, number
 from analysis.report.tables.accounting import fate
 from analysis.report.text.methods import recruiting
 from analysis.results.outcomes import can_compare_on
 from analysis.rows import as_cell
+from analysis.words import plural
 
 UNKNOWN = "(for the authors to fill in)"
 WIDGETS = {"slider": "A slider", "checklist": "Check boxes", "text": "A text box"}
@@ -64,7 +65,7 @@ def _systems(data: ReportData) -> Iterator[Entry]:
     yield "2.1", "Input", "Text: the dialogue so far." * has_chats
     yield "2.2", "Output", "Text: the next turn of a dialogue." * has_chats
     yield "2.3", "Task", f"Dialogue. The systems are {listed(data.study.bots, 100)}." * has_chats
-    language = data.study.protocol.get("language")
+    language = data.study.protocol and data.study.protocol.language
     pages = f"The raters' pages were in the language with the code {language}." if language else ""
     yield "2.4", "Input language", pages
     yield "2.5", "Output language", ""
@@ -78,13 +79,13 @@ def _sample(data: ReportData) -> Iterator[Entry]:
     each = listed([f"{count(sizes[bot])} for {bot}" for bot in data.bots], 100)
     yield "3.1.1", "Outputs per system", each and f"{noun.capitalize()}s: {each}."
     protocol = data.study.protocol
-    is_live = bool(protocol) and not protocol.get("transcripts")
+    is_live = bool(protocol) and not data.is_read
     made = "Raters produced them by chatting, and were assigned to systems by the site."
     yield "3.1.2", "How outputs were selected", made * is_live
-    rule = protocol.get("stopping")
+    rule = protocol and protocol.stopping
     power = rule and (
-        f"The stopping rule aimed at {100 * rule['power']:g}% power for a difference of "
-        f"{rule['smallest_difference']:g}, over at most {rule['looks']} looks."
+        f"The stopping rule aimed at {100 * rule.power:g}% power for a difference of "
+        f"{rule.smallest_difference:g}, over at most {rule.looks} looks."
     )
     yield "3.1.3", "Statistical power", power or ""
 
@@ -95,8 +96,8 @@ def _raters(data: ReportData) -> Iterator[Entry]:
     is_paid = data.origin == "live" and any(sitting.pay for sitting in data.dataset.sittings)
     yield "3.2.2", "Kind of raters", "They were paid." * is_paid
     yield "3.2.3", "Recruitment", recruiting(data) if protocol else ""
-    training = protocol and f"They read these instructions: “{protocol['instructions']}”"
-    if protocol.get("comprehension_check"):
+    training = protocol and f"They read these instructions: “{protocol.instructions}”"
+    if protocol and protocol.comprehension_check:
         training = f"{training} They then had to pass a comprehension check."
     yield "3.2.4", "Training", training or ""
     yield "3.2.5", "Other characteristics", " ".join(_characteristics(data))
@@ -127,11 +128,13 @@ def _design(data: ReportData) -> Iterator[Entry]:
     yield "3.3.2", "How answers were collected", "On web pages served by evalsite." * bool(protocol)
     yield "3.3.3", "Quality assurance", " ".join(_quality(data))
     shown = (
-        "Two dialogues side by side" if protocol.get("side_by_side") else "One dialogue at a time"
+        "Two dialogues side by side"
+        if protocol and protocol.side_by_side
+        else "One dialogue at a time"
     )
     yield "3.3.4", "What raters saw", f"{shown}, without the systems' names." * bool(protocol)
     limits = protocol and (
-        f"They worked in one sitting, with {protocol['chat']['page_seconds']} seconds for a page "
+        f"They worked in one sitting, with {protocol.chat.page_seconds} seconds for a page "
         "before they were timed out for being inactive."
     )
     yield "3.3.5", "Time limits", limits or ""
@@ -142,7 +145,7 @@ def _design(data: ReportData) -> Iterator[Entry]:
 
 def _quality(data: ReportData) -> Iterator[str]:
     protocol = data.study.protocol
-    if protocol.get("attention_check") or protocol.get("attention_checks"):
+    if protocol and protocol.named_attention_checks:
         yield "Raters answered attention checks."
     fates = Counter(map(fate, data.views))
     if fates["check"]:

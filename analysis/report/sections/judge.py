@@ -9,7 +9,7 @@ from analysis.judge.review import Review, review_judge
 from analysis.records import JUDGE
 from analysis.report.data import ReportData
 from analysis.report.section import Section
-from analysis.report.table import count, listed, number, plural
+from analysis.report.table import count, listed, number
 from analysis.report.tables.judge import (
     agreement_table,
     assisted_table,
@@ -19,6 +19,7 @@ from analysis.report.tables.judge import (
 )
 from analysis.statistics.estimate import ALPHA, Estimate
 from analysis.statistics.prediction_powered import FEWEST_UNITS
+from analysis.words import plural
 
 UNLIKE_P = 0.001  # Below this, the rated dialogues are clearly no random sample.
 
@@ -50,7 +51,7 @@ NOTHING_SHARED = "People have rated nothing that the judge has, so it cannot be 
 
 
 def _not_run(data: ReportData) -> Section | None:
-    if not (data.study.protocol.get(JUDGE) and data.analysed):
+    if not (data.study.protocol and data.study.protocol.judge and data.analysed):
         return None
     text = f"The study's judge has answered nothing yet. `judge {data.study.name}` asks it."
     return Section("judge", "The judge", summary=[text])
@@ -145,13 +146,13 @@ def _warnings(reviews: Sequence[Review]) -> Iterator[str]:
 
 
 def _methods(data: ReportData, reviews: Sequence[Review]) -> Iterator[str]:
-    settings = data.study.protocol.get(JUDGE)
+    settings = data.study.protocol.judge if data.study.protocol else None
     is_imported = any(reading.headings_of(JUDGE) for reading in data.dataset.readings)
     names = listed(list(dict.fromkeys(review.outcome.question.name for review in reviews)))
     if settings and not is_imported:
         in_both = any(review.paired.both_orders for review in reviews)
         yield (
-            f"A language model ({settings['model']}) also answered {names}, without being told "
+            f"A language model ({settings.model}) also answered {names}, without being told "
             f"which bot had spoken{', and voted in both orders' * in_both}."
         )
     else:

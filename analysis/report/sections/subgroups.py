@@ -15,13 +15,13 @@ from analysis.report.table import (
     listed,
     p_clause,
     p_value,
-    plural,
     with_interval,
 )
 from analysis.results.outcomes import Outcome
 from analysis.results.subgroups import Breakdown, break_down, subgroup_names
 from analysis.statistics.estimate import ALPHA
 from analysis.statistics.multiplicity import holm
+from analysis.words import plural
 
 MOST_BOT_COLUMNS = 7  # With more, each bot gets a row instead of a column.
 UNITS = {"rating": "mean", "rate": "%", "vote": "% of votes won"}

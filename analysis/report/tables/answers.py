@@ -20,33 +20,33 @@ NO_PREFERENCE = "No preference"
 FOLLOW_UP = Question(name="answer_helped", type="choice", about="reply")
 
 
-def answer_tables(material: ReportData) -> list[Table]:
-    optional = (_choices(material), _comments(material))
-    return [_dialogues(material), *(table for table in optional if table.rows)]
+def answer_tables(data: ReportData) -> list[Table]:
+    optional = (_choices(data), _comments(data))
+    return [_dialogues(data), *(table for table in optional if table.rows)]
 
 
-def _dialogues(material: ReportData) -> Table:
-    numeric = [question.name for question in material.ratings]
-    numeric += [name for name in ("discovery_score", "fact_precision") if name in material.metrics]
+def _dialogues(data: ReportData) -> Table:
+    numeric = [question.name for question in data.ratings]
+    numeric += [name for name in ("discovery_score", "fact_precision") if name in data.metrics]
     shown = [
         [row["dialogue"][:12], row["bot"], row["rater"][:13] or ABSENT]
         + [number(row[name]).removesuffix(".00") for name in numeric]
-        for row in material.rows.to_dict("records")
+        for row in data.rows.to_dict("records")
     ]
     header = ["Dialogue", "Bot", "Rater", *map(heading, numeric)]
     note = "One row per rater's view of a dialogue. The CSV file has whole ids and more columns."
-    return Table("dialogues", "Dialogues", material.rows, header, shown, note, (0, 1, 2))
+    return Table("dialogues", "Dialogues", data.rows, header, shown, note, (0, 1, 2))
 
 
-def _answers(material: ReportData) -> Iterator[tuple[str, str, Answer]]:
+def _answers(data: ReportData) -> Iterator[tuple[str, str, Answer]]:
     """Each answer in the report, with the bot and the dialogue that it is about."""
     met = defaultdict(list)
-    for view in material.analysed:
+    for view in data.analysed:
         met[view.trial.sitting].append(view.dialogue.bot)
         yield from ((view.dialogue.bot, view.dialogue.id, answer) for answer in view.answers)
-    preferences = {q.name for q in material.study.questions if q.type == "preference"}
-    of_worker = {q.name for q in material.study.questions if q.about == "worker"}
-    for sitting in material.dataset.sittings:
+    preferences = {q.name for q in data.study.questions if q.type == "preference"}
+    of_worker = {q.name for q in data.study.questions if q.about == "worker"}
+    for sitting in data.dataset.sittings:
         bots = met.get(sitting.id, [])
         for answer in sitting.answers if bots else ():
             # A preference compares dialogues, so it leaves the report when they do.
@@ -55,8 +55,8 @@ def _answers(material: ReportData) -> Iterator[tuple[str, str, Answer]]:
                 yield WORKER if answer.question in of_worker else WHOLE_SITTING, "", answer
 
 
-def _reasons_for_votes(material: ReportData) -> Iterator[tuple[str, str, Answer]]:
-    for views in material.outcomes.trials:
+def _reasons_for_votes(data: ReportData) -> Iterator[tuple[str, str, Answer]]:
+    for views in data.outcomes.trials:
         for answer in views[0].trial.answers:
             if answer.reason and all(view.standing == "analysed" for view in views):
                 chosen = dict(zip("ab", views, strict=False)).get(str(answer.value))
@@ -67,16 +67,16 @@ def _reasons_for_votes(material: ReportData) -> Iterator[tuple[str, str, Answer]
                 )
 
 
-def _choices(material: ReportData) -> Table:
+def _choices(data: ReportData) -> Table:
     given: dict[tuple[str, str], list[Any]] = defaultdict(list)
-    for bot, _, answer in _answers(material):
+    for bot, _, answer in _answers(data):
         if answer.value is not None:
             given[answer.question, bot].append(answer.value)
     records: list[tuple[str, str, str, int, float]] = []
-    for question in (*material.study.questions, FOLLOW_UP):
+    for question in (*data.study.questions, FOLLOW_UP):
         if question.is_rating or question.holds == "text" or question.type == "persona_guess":
             continue
-        for bot in (*material.bots, WHOLE_SITTING, WORKER):
+        for bot in (*data.bots, WHOLE_SITTING, WORKER):
             if not (values := given[question.name, bot]):
                 continue
             if question.type == "slider":
@@ -102,10 +102,10 @@ def _choices(material: ReportData) -> Table:
     )
 
 
-def _comments(material: ReportData) -> Table:
-    questions = {question.name: question for question in material.study.questions}
+def _comments(data: ReportData) -> Table:
+    questions = {question.name: question for question in data.study.questions}
     records = []
-    for bot, dialogue, answer in chain(_answers(material), _reasons_for_votes(material)):
+    for bot, dialogue, answer in chain(_answers(data), _reasons_for_votes(data)):
         if question := questions.get(answer.question):
             if question.type == "preference":
                 bot = str(answer.value or NO_PREFERENCE)
@@ -113,7 +113,7 @@ def _comments(material: ReportData) -> Table:
             text = answer.value if question.holds == "text" else answer.reason
             if text:
                 records.append((question.name, bot, dialogue, rating, str(text)))
-    places = {name: i for i, name in enumerate(material.bots)}
+    places = {name: i for i, name in enumerate(data.bots)}
     records.sort(key=lambda row: (list(questions).index(row[0]), places.get(row[1], len(places))))
     return Table(
         "comments",

@@ -5,7 +5,8 @@ import pandas as pd
 from analysis.report.data import ReportData
 from analysis.report.families import all_tests
 from analysis.report.findings import sentence, verdict
-from analysis.report.table import ABSENT, Table, count, heading, interval, number, p_value, plural
+from analysis.report.table import ABSENT, Table, count, heading, interval, number, p_value
+from analysis.words import plural
 
 WORKING_COLUMNS = ["kind", "label", "is_linked"]
 UNITS = {
@@ -16,8 +17,8 @@ UNITS = {
 ALONE = "Each interval stands alone, so one may exclude zero without a finding."
 
 
-def run_comparisons(material: ReportData) -> pd.DataFrame:
-    tests = all_tests(material)
+def run_comparisons(data: ReportData) -> pd.DataFrame:
+    tests = all_tests(data)
     tests["finding"] = [sentence(test) for test in tests.to_dict("records")]
     return tests
 

@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.metrics import METRICS
 from analysis.report.data import ReportData
 from analysis.report.findings import Row, correlation_sentence
-from analysis.report.table import Table, count, heading, plural, with_interval
+from analysis.report.table import Table, count, heading, with_interval
 from analysis.statistics.correlation import (
     METHODS,
     Method,
@@ -18,6 +18,7 @@ from analysis.statistics.correlation import (
 )
 from analysis.statistics.estimate import ALPHA, Estimate
 from analysis.statistics.multiplicity import holm
+from analysis.words import plural
 
 Estimator = Callable[[pd.DataFrame, str, str, Method], Estimate]
 
@@ -34,19 +35,19 @@ SUMMARISED = (
 )
 
 
-def correlation_tables(material: ReportData) -> list[Table]:
-    sample, metrics = material.sample, material.metrics
-    questions = [question.name for question in material.main_first]
+def correlation_tables(data: ReportData) -> list[Table]:
+    sample, metrics = data.sample, data.metrics
+    questions = [question.name for question in data.main_first]
     uncorrected = "The 95% intervals are not corrected for the number of correlations."
     tables = [
         _table(
             "correlations",
             "Correlations over dialogues",
             _correlate(sample, metrics, questions, correlation),
-            f"{uncorrected} They allow for {material.clustered_by}.",
+            f"{uncorrected} They allow for {data.clustered_by}.",
         )
     ]
-    if metrics and questions and len(material.bots) >= FEWEST_BOTS:
+    if metrics and questions and len(data.bots) >= FEWEST_BOTS:
         means = sample.groupby("bot")[metrics + questions].mean()
         tables.append(
             _table(
@@ -95,27 +96,27 @@ def _table(name: str, title: str, frame: pd.DataFrame, note: str, is_grouped: bo
     return Table(name, title, frame, header, shown, note, (0, 1), is_grouped)
 
 
-def correlation_findings(material: ReportData, tables: Sequence[Table]) -> list[str]:
+def correlation_findings(data: ReportData, tables: Sequence[Table]) -> list[str]:
     """DiscoveryScore against the main rating whatever it shows, and then whatever else is found.
 
     The correlations that could be mentioned are corrected together, so that random ratings give
     a finding in at most 5% of reports. Those with the main rating get half of that rate.
     """
-    if not material.rating or (tests := _candidates(tables, material.rating.name)).empty:
+    if not data.rating or (tests := _candidates(tables, data.rating.name)).empty:
         return []
-    is_main = tests["question"] == material.rating.name
+    is_main = tests["question"] == data.rating.name
     weights = 1 / is_main.map(is_main.value_counts())
     tests = tests.assign(spearman_p_holm=holm(tests["spearman_p"], weights))
     is_found = tests["spearman_p_holm"] < ALPHA
     is_expected = tests["metric"].map(lambda name: METRICS[name].is_always_told)
     is_told = is_main & (is_found | (is_expected & (tests["condition"] == SUMMARISED[0][3])))
-    sentences = [_sentence(material, row) for row in tests[is_told].to_dict("records")]
+    sentences = [_sentence(data, row) for row in tests[is_told].to_dict("records")]
     if len(others := tests[is_found & ~is_main]):
         largest = others.loc[[others["spearman"].abs().idxmax()]].to_dict("records")[0]
         share = f"{count(len(others))} of {plural((~is_main).sum(), 'correlation')}"
         sentences.append(
             f"With the other ratings, {share} can be detected. "
-            f"The largest of them: {_sentence(material, largest)}"
+            f"The largest of them: {_sentence(data, largest)}"
         )
     if not is_found.any() and not is_told.all():
         sentences.append(f"No correlation is detectable among the {count(len(tests))} tested.")
@@ -133,8 +134,8 @@ def _candidates(tables: Sequence[Table], rating: str) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True).dropna(subset="spearman_p")
 
 
-def _sentence(material: ReportData, row: Row) -> str:
+def _sentence(data: ReportData, row: Row) -> str:
     metric = METRICS[row["metric"]]
     subject = metric.subject or metric.label.partition(",")[0]
-    caveat = material.scored.caveats.get(row["metric"], "")
+    caveat = data.scored.caveats.get(row["metric"], "")
     return f"{correlation_sentence(subject, row, row['condition'])} {caveat}".strip()

@@ -27,31 +27,32 @@ TABLE4_COLUMNS = [
 ]
 
 
-def metric_tables(material: ReportData) -> list[Table]:
+def metric_tables(data: ReportData) -> list[Table]:
     tables = []
-    if material.rating and not why_no_table4(material):
-        tables.append(_table4(material, material.rating))
-    if material.metrics:
-        tables.append(_metrics_by_bot(material))
-    if "discovery_score" in material.metrics:
-        tables.append(_discovery_by_turn(material))
+    if data.rating and not why_no_table4(data):
+        tables.append(_table4(data, data.rating))
+    if data.metrics:
+        tables.append(_metrics_by_bot(data))
+    if "discovery_score" in data.metrics:
+        tables.append(_discovery_by_turn(data))
     return tables
 
 
-def why_no_table4(material: ReportData) -> str:
-    if not material.has_transcripts:
+def why_no_table4(data: ReportData) -> str:
+    if not data.has_transcripts:
         return (
             "There is no Table 4, and there are no correlations: the source holds ratings but no "
             "transcripts, and DiscoveryScore and the other metrics are computed from transcripts."
         )
-    if material.study.protocol.get("personas") == "none" or (
-        material.bots and "discovery_score" not in material.metrics
+    protocol = data.study.protocol
+    if (protocol and not protocol.has_personas) or (
+        data.bots and "discovery_score" not in data.metrics
     ):
         return (
             "There is no Table 4: DiscoveryScore measures what a dialogue reveals of the rater's "
             "persona among other facts, and these raters had no personas, or too few facts."
         )
-    if not material.rating:
+    if not data.rating:
         return "There is no Table 4: it groups dialogues by a rating, and the source has none."
     return ""
 
@@ -75,13 +76,13 @@ def tiers(values: pd.Series, question: Question) -> tuple[pd.Series, dict[Any, s
     return bands.where(values.notna()), dict(zip(centres.tolist(), labels, strict=True))
 
 
-def _table4(material: ReportData, rating: Question) -> Table:
-    scored = material.sample.dropna(subset=[rating.name, "discovery_score"])
+def _table4(data: ReportData, rating: Question) -> Table:
+    scored = data.sample.dropna(subset=[rating.name, "discovery_score"])
     tier, labels = tiers(scored[rating.name], rating)
     means = GroupMeans(scored.assign(bot=tier), "discovery_score")  # Tiers stand in for bots.
     records = []
     for value, rows in scored.groupby(tier):
-        mean, low, high = _within_range(means.mean(value), material.once(_highest_score))
+        mean, low, high = _within_range(means.mean(value), data.once(_highest_score))
         discovery = (mean, rows["discovery_score"].std(), low, high)
         others = rows[TABLE4_METRICS].mean()
         records.append((value, len(rows), *discovery, *others, labels[value], rating.name))
@@ -97,8 +98,8 @@ def _table4(material: ReportData, rating: Question) -> Table:
         ]
         for row in frame.to_dict("records")
     ]
-    top = f", from 0 to {number(material.once(_highest_score))}" if records else ""
-    k = material.study.scoring.k
+    top = f", from 0 to {number(data.once(_highest_score))}" if records else ""
+    k = data.study.scoring.k
     likeliest = f"{k} likeliest facts"
     if k == "persona":
         likeliest = "likeliest facts, as many as the rater's persona had,"
@@ -109,19 +110,19 @@ def _table4(material: ReportData, rating: Question) -> Table:
         frame,
         [heading(rating.name), *header],
         shown,
-        f"{scale_ranges(material, [rating])} DiscoveryScore is in nats{top}, with the standard "
+        f"{scale_ranges(data, [rating])} DiscoveryScore is in nats{top}, with the standard "
         "deviation in parentheses. Questions and length (in words) are of the bot's messages. "
         f"Fact precision is the share of the {likeliest} that were true.".strip(),
     )
 
 
-def _metrics_by_bot(material: ReportData) -> Table:
-    means = {metric: GroupMeans(material.sample, metric) for metric in material.metrics}
+def _metrics_by_bot(data: ReportData) -> Table:
+    means = {metric: GroupMeans(data.sample, metric) for metric in data.metrics}
     tops = {metric: METRICS[metric].highest for metric in means}
-    tops["discovery_score"] = material.once(_highest_score)
-    sizes = material.rows["bot"].value_counts()
+    tops["discovery_score"] = data.once(_highest_score)
+    sizes = data.rows["bot"].value_counts()
     records, shown = [], []
-    for bot in material.bots:
+    for bot in data.bots:
         found = {metric: _within_range(means[metric].mean(bot), tops[metric]) for metric in means}
         records.append(
             [bot, sizes.get(bot, 0), *(part for parts in found.values() for part in parts)]
@@ -139,8 +140,8 @@ def _metrics_by_bot(material: ReportData) -> Table:
     )
 
 
-def _highest_score(material: ReportData) -> float:
-    return max((score.highest for score in material.scored.scores if score), default=inf)
+def _highest_score(data: ReportData) -> float:
+    return max((score.highest for score in data.scored.scores if score), default=inf)
 
 
 def _within_range(mean: Estimate, highest: float) -> tuple[float, float, float]:
@@ -149,30 +150,30 @@ def _within_range(mean: Estimate, highest: float) -> tuple[float, float, float]:
     return mean.value, low, high
 
 
-def with_caveats(table: Table, material: ReportData) -> Table:
+def with_caveats(table: Table, data: ReportData) -> Table:
     """Wherever a metric's values stand, its caveat stands beside them."""
-    for name in material.scored.metrics:
-        frame, caveat = table.frame, material.scored.caveats.get(name)
+    for name in data.scored.metrics:
+        frame, caveat = table.frame, data.scored.caveats.get(name)
         if caveat and (name in frame or name in set(frame.get("metric", ()))):
             frame = frame.assign(**{METRICS[name].caveat_column: caveat})
             table = replace(table, note=f"{table.note} {caveat}", frame=frame)
     return table
 
 
-def _discovery_by_turn(material: ReportData) -> Table:
-    by_turn = (score.by_turn[: MOST_TURNS + 1] if score else [] for score in material.scored.scores)
+def _discovery_by_turn(data: ReportData) -> Table:
+    by_turn = (score.by_turn[: MOST_TURNS + 1] if score else [] for score in data.scored.scores)
     curves = pd.DataFrame([dict(enumerate(scores)) for scores in by_turn])
     reached = curves.count() >= TURN_REACHED_BY * curves[0].count()
     records = []
     for turn in reached.index[reached]:
-        sample = material.sample[["bot", "rater", ITEM]].assign(score=curves[turn])
+        sample = data.sample[["bot", "rater", ITEM]].assign(score=curves[turn])
         means, sizes = GroupMeans(sample, "score"), sample.groupby("bot")["score"].count()
         records += [
-            (bot, turn, sizes[bot], *_within_range(means.mean(bot), material.once(_highest_score)))
-            for bot in material.bots
+            (bot, turn, sizes[bot], *_within_range(means.mean(bot), data.once(_highest_score)))
+            for bot in data.bots
             if sizes.get(bot)
         ]
-    records.sort(key=lambda record: material.bots.index(record[0]))
+    records.sort(key=lambda record: data.bots.index(record[0]))
     return Table(
         "discovery_by_turn",
         "DiscoveryScore after each of the rater's turns",

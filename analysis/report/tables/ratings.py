@@ -19,13 +19,13 @@ from analysis.report.table import (
     listed,
     number,
     p_value,
-    plural,
     with_sd,
 )
 from analysis.statistics.estimate import Estimate
 from analysis.statistics.means import GroupMeans
 from analysis.statistics.multiplicity import holm
 from analysis.statistics.proportions import proportion
+from analysis.words import plural
 from chatbots.bots.registry import PAPER_BOTS
 
 RATING_COLUMNS = ("n", "mean", "sd", "low", "high", "adjusted", "adjusted_low", "adjusted_high")
@@ -39,35 +39,35 @@ PAPER_LABELS = {
 }
 
 
-def rating_tables(material: ReportData) -> list[Table]:
-    main = _table3(material)
+def rating_tables(data: ReportData) -> list[Table]:
+    main = _table3(data)
     tables = [main]
-    if material.bots and material.ratings:
-        tables.append(_intervals(material))
-    if material.bots and material.guess:
+    if data.bots and data.ratings:
+        tables.append(_intervals(data))
+    if data.bots and data.guess:
         tables.append(_persona_detection(main.frame))
-    if flagged := int(material.rows["flagged"].sum()):
-        kept = material.rows[material.rows["flagged"] == 0]
-        table = _table3(replace(material, scored=replace(material.scored, frame=kept)))
+    if flagged := int(data.rows["flagged"].sum()):
+        kept = data.rows[data.rows["flagged"] == 0]
+        table = _table3(replace(data, scored=replace(data.scored, frame=kept)))
         title = f"Table 3 without the {plural(flagged, 'flagged dialogue')}"
         note = "A quality flag is a suspicion. Every other table keeps flagged dialogues."
         tables.append(replace(table, name="table3_unflagged", title=title, note=note))
     return tables
 
 
-def _table3(material: ReportData) -> Table:
-    guesses = GroupMeans(material.sample, material.guess.name) if material.guess else None
+def _table3(data: ReportData) -> Table:
+    guesses = GroupMeans(data.sample, data.guess.name) if data.guess else None
     columns = [
         *("bot", "n", "raters"),
-        *(f"{q.name}_{column}" for q in material.ratings for column in RATING_COLUMNS),
+        *(f"{q.name}_{column}" for q in data.ratings for column in RATING_COLUMNS),
         *(f"persona_detection{column}" for column in GUESS_COLUMNS),
     ]
     records = []
-    for bot in material.study.bots:
-        rows = material.rows[material.rows["bot"] == bot]
-        summaries = [_summary(material, rows, bot, q.name) for q in material.ratings]
+    for bot in data.study.bots:
+        rows = data.rows[data.rows["bot"] == bot]
+        summaries = [_summary(data, rows, bot, q.name) for q in data.ratings]
         detection = proportion(guesses, bot) if guesses else Estimate()
-        guessed = rows[material.guess.name].count() if material.guess else nan
+        guessed = rows[data.guess.name].count() if data.guess else nan
         records.append(
             [
                 bot,
@@ -83,32 +83,32 @@ def _table3(material: ReportData) -> Table:
         )
     frame = pd.DataFrame(records, columns=columns)
 
-    header = ["Bot", *(heading(question.name) for question in material.ratings)]
+    header = ["Bot", *(heading(question.name) for question in data.ratings)]
     header += ["Persona detection, %"] * bool(guesses) + ["n"]
     shown = [
-        [label, *(with_sd(row[f"{q.name}_mean"], row[f"{q.name}_sd"]) for q in material.ratings)]
+        [label, *(with_sd(row[f"{q.name}_mean"], row[f"{q.name}_sd"]) for q in data.ratings)]
         + [number(row["persona_detection"])] * bool(guesses)
         + [count(row["n"])]
-        for label, row in zip(_labels(material.study.bots), frame.to_dict("records"), strict=True)
+        for label, row in zip(_labels(data.study.bots), frame.to_dict("records"), strict=True)
     ]
-    counted = "ratings" if material.dialogue_noun == "transcript" else "dialogues"
+    counted = "ratings" if data.dialogue_noun == "transcript" else "dialogues"
     note = f"Mean rating, with the sample standard deviation in parentheses; n counts {counted}."
-    note = f"{note} {scale_ranges(material, material.ratings)}".strip()
-    if len(material.sources) > 1:
+    note = f"{note} {scale_ranges(data, data.ratings)}".strip()
+    if len(data.sources) > 1:
         note += " These means pool the sources, whereas the comparisons adjust for them."
     if guesses:
         note += " Persona detection is how often raters picked the bot's persona out of two."
-    for question in material.ratings:
+    for question in data.ratings:
         if question.about == "reply":
             note += f" {heading(question.name)} is first averaged over each dialogue's replies."
     return Table("table3", "Table 3. Human evaluation", frame, header, shown, note)
 
 
-def scale_ranges(material: ReportData, questions: Sequence[Question]) -> str:
+def scale_ranges(data: ReportData, questions: Sequence[Question]) -> str:
     """The ends of each scale. A file does not state them, so its lowest and highest answers do."""
     alike = defaultdict(list)
     for question in questions:
-        values, is_stated = material.rows[question.name], question.max is not None
+        values, is_stated = data.rows[question.name], question.max is not None
         ends = (question.min, question.max) if is_stated else (values.min(), values.max())
         if not pd.isna(ends[1]):
             key = is_stated, f"from {ends[0]:g} to {ends[1]:g}"
@@ -131,8 +131,8 @@ def _labels(bots: tuple[str, ...]) -> list[str]:
     return [PAPER_LABELS[bot.rpartition("+")[2]] for bot in bots]
 
 
-def _summary(material: ReportData, rows: pd.DataFrame, bot: str, question: str) -> list[Any]:
-    fit, values = material.fits[question], rows[question]
+def _summary(data: ReportData, rows: pd.DataFrame, bot: str, question: str) -> list[Any]:
+    fit, values = data.fits[question], rows[question]
     raw, adjusted = fit.raw.mean(bot), fit.adjusted.mean(bot)
     if fit.adjusted.status in ("no repeats", "one rater", "constant"):
         adjusted = raw
@@ -142,17 +142,17 @@ def _summary(material: ReportData, rows: pd.DataFrame, bot: str, question: str) 
     ]
 
 
-def _intervals(material: ReportData) -> Table:
+def _intervals(data: ReportData) -> Table:
     records = []
-    for question in (q.name for q in material.main_first):
-        rated = material.rows[material.rows[question].notna()]
-        for bot in material.bots:
+    for question in (q.name for q in data.main_first):
+        rated = data.rows[data.rows[question].notna()]
+        for bot in data.bots:
             rows = rated[rated["bot"] == bot]
             records.append(
-                [question, bot, count_raters(rows), *_summary(material, rows, bot, question)]
+                [question, bot, count_raters(rows), *_summary(data, rows, bot, question)]
             )
     frame = pd.DataFrame(records, columns=["question", "bot", "raters", *RATING_COLUMNS])
-    limits = {q.name: material.outcomes.of(q)[0].limits for q in material.ratings}
+    limits = {q.name: data.outcomes.of(q)[0].limits for q in data.ratings}
 
     def on_scale(row: Mapping[Any, Any], prefix: str) -> str:
         return interval(
@@ -178,7 +178,7 @@ def _intervals(material: ReportData) -> Table:
         frame,
         ["Rating", "Bot", "n", "Raters", "Mean", "95% CI", "Adjusted", "95% CI"],
         shown,
-        f"Intervals allow for {material.clustered_by}, and are shown up to the ends of the scale. "
+        f"Intervals allow for {data.clustered_by}, and are shown up to the ends of the scale. "
         "Adjusted means come from a mixed model with a random intercept per rater.",
         text_columns=(0, 1),
         is_grouped=True,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from analysis.report.data import ReportData
-from analysis.report.table import plural
 from analysis.report.tables.comparisons import run_comparisons
+from analysis.words import plural
 
 
 def analysis_methods(data: ReportData) -> Iterator[str]:
@@ -64,8 +64,8 @@ def _declared(data: ReportData) -> Iterator[str]:
     if rule := data.stopping:
         looks = max((decision.look for decision in data.decisions), default=0)
         yield (
-            f"An error-spending rule (Lan and DeMets, 1983) allowed {rule['looks']} looks and took "
+            f"An error-spending rule (Lan and DeMets, 1983) allowed {rule.looks} looks and took "
             f"{looks}. It ended a comparison once that was decided, or once a difference of "
-            f"{rule['smallest_difference']:g} was ruled out. The planned comparisons have repeated "
+            f"{rule.smallest_difference:g} was ruled out. The planned comparisons have repeated "
             "confidence intervals and p-values, which allow for the looks."
         )

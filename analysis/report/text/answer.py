@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from analysis.report.data import ReportData
-from analysis.report.table import count, listed, number, plural
+from analysis.report.table import count, listed, number
 from analysis.results.outcomes import PREFERENCE, Outcome
 from analysis.statistics.estimate import ALPHA
+from analysis.words import plural
 
 MOST_SENTENCES = 3
 BEAT = {

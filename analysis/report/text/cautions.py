@@ -8,12 +8,14 @@ import pandas as pd
 
 from analysis.readers.logs import UNNAMED_BOT
 from analysis.report.data import ReportData
-from analysis.report.table import count, listed, p_clause, plural
+from analysis.report.table import count, listed, p_clause
 from analysis.report.text.answer import nothing_to_analyse
 from analysis.report.text.cost import is_running
 from analysis.statistics.correlation import FEWEST_RATERS
 from analysis.statistics.estimate import ALPHA
 from analysis.statistics.proportions import rates_differ
+from analysis.words import plural
+from chatbots.bots.spec import BaseSpec
 from chatbots.networks.config import ENCODER_LISTENERS
 
 FEW_RATERS = 10
@@ -30,28 +32,28 @@ NO_ADJUSTMENT = {
 }
 
 
-def warnings(material: ReportData, by_bot: pd.DataFrame | None) -> list[str]:
+def warnings(data: ReportData, by_bot: pd.DataFrame | None) -> list[str]:
     """What could make the comparisons mislead."""
     found = list(_uneven_rates(by_bot)) if by_bot is not None else []
-    found += filter(None, [material.scored.scoring_warning])
-    circular = _bots_that_optimised_the_scorer(material)
-    if circular and "discovery_score" in material.metrics:
+    found += filter(None, [data.scored.scoring_warning])
+    circular = _bots_that_optimised_the_scorer(data)
+    if circular and "discovery_score" in data.metrics:
         found.append(
             f"{listed(circular)} chose replies to raise DiscoveryScore under the same model of the "
             "human that scores this report. A higher DiscoveryScore there is expected by "
             "construction, and is no independent evidence."
         )
-    return [*found, *_peeking(material)]
+    return [*found, *_peeking(data)]
 
 
-def _peeking(material: ReportData) -> Iterator[str]:
-    has_rule = bool(material.study.protocol.get("stopping"))
-    if has_rule and not material.stopping:
+def _peeking(data: ReportData) -> Iterator[str]:
+    has_rule = bool(data.study.protocol and data.study.protocol.stopping)
+    if has_rule and not data.stopping:
         yield (
             "This study had a stopping rule for other comparisons than the ones chosen here. "
             "These intervals and p-values do not allow for its looks."
         )
-    elif not has_rule and len(material.bots) > 1 and is_running(material):
+    elif not has_rule and len(data.bots) > 1 and is_running(data):
         yield (
             "This study is still running, and has no stopping rule. Do not stop it because of "
             "what this report shows: stopping at a good moment turns chance into findings. "
@@ -84,38 +86,39 @@ def _uneven_rates(by_bot: pd.DataFrame) -> Iterator[str]:
             yield f"{claim} between bots, from {low} to {high} ({p_clause(p)}). {consequence}"
 
 
-def _bots_that_optimised_the_scorer(material: ReportData) -> list[str]:
-    scorers = {name := material.study.scoring.human_model}
+def _bots_that_optimised_the_scorer(data: ReportData) -> list[str]:
+    scorers = {name := data.study.scoring.human_model}
     if (encoder := ENCODER_LISTENERS.get(name)) and encoder.network:
         scorers.add(encoder.network)  # Its evidence is part of the score.
     return [
         bot
-        for bot, settings in material.study.protocol.get("bots", {}).items()
-        if bot in material.bots and (settings.get("rerank") or {}).get("human_model") in scorers
+        for bot, own in data.study.bot_settings.items()
+        if bot in data.bots and isinstance(own, BaseSpec)
+        if own.rerank and own.rerank.human_model in scorers
     ]
 
 
-def notes(material: ReportData) -> list[str]:
+def notes(data: ReportData) -> list[str]:
     """Why a cell is empty, or a table missing."""
-    if not material.bots:
-        return [f"{nothing_to_analyse(material)} The tables fill as raters finish."]
+    if not data.bots:
+        return [f"{nothing_to_analyse(data)} The tables fill as raters finish."]
     found = [
-        *_sample_notes(material),
-        *_design_notes(material),
-        *_rating_notes(material),
-        *_metric_notes(material),
+        *_sample_notes(data),
+        *_design_notes(data),
+        *_rating_notes(data),
+        *_metric_notes(data),
     ]
-    if skipped := material.dataset.skipped:
+    if skipped := data.dataset.skipped:
         reasons = "; ".join(f"{reason}: {count(n)}" for reason, n in skipped.most_common())
         found.append(f"Skipped {plural(skipped.total(), 'record')} ({reasons}).")
-    return [*found, *material.dataset.notes]
+    return [*found, *data.dataset.notes]
 
 
-def _sample_notes(material: ReportData) -> Iterator[str]:
-    names = [view.trial.rater for view in material.analysed if not view.position]
-    noun = "rating" if material.dialogue_noun == "transcript" else "dialogue"
-    noun = noun if len(names) == len(material.analysed) else "vote"
-    if len(material.analysed) == 1:
+def _sample_notes(data: ReportData) -> Iterator[str]:
+    names = [view.trial.rater for view in data.analysed if not view.position]
+    noun = "rating" if data.dialogue_noun == "transcript" else "dialogue"
+    noun = noun if len(names) == len(data.analysed) else "vote"
+    if len(data.analysed) == 1:
         yield "With one dialogue, a rating has no standard deviation, interval or correlation."
     elif unnamed := names.count(""):
         scope = f"any {noun}" if unnamed == len(names) else plural(unnamed, noun)
@@ -127,27 +130,27 @@ def _sample_notes(material: ReportData) -> Iterator[str]:
         yield "There is only one rater. Intervals and tests describe that person, and nobody else."
     elif raters < FEW_RATERS:
         yield f"There are only {raters} raters, so intervals are wide and approximate."
-        if raters < FEWEST_RATERS and material.metrics and material.ratings:
+        if raters < FEWEST_RATERS and data.metrics and data.ratings:
             yield f"A correlation has no interval with fewer than {FEWEST_RATERS} raters."
-    if UNNAMED_BOT in material.bots:
+    if UNNAMED_BOT in data.bots:
         yield f'"{UNNAMED_BOT}" pools the records that name no bot, so it may be several systems.'
-    if len(material.bots) == 1:
+    if len(data.bots) == 1:
         yield "Only one bot has been rated, so there is nothing to compare it with."
-    absent = [bot for bot in material.study.bots if bot not in material.bots]
-    excluded = {view.dialogue.bot for view in material.views if view.standing == "excluded"}
+    absent = [bot for bot in data.study.bots if bot not in data.bots]
+    excluded = {view.dialogue.bot for view in data.views if view.standing == "excluded"}
     if emptied := [bot for bot in absent if bot in excluded]:
         yield f"After the exclusions, no dialogue is left to analyse for {listed(emptied)}."
     if waiting := [bot for bot in absent if bot not in excluded]:
         yield f"There is no dialogue to analyse yet for {listed(waiting)}."
-    if not material.compared:
+    if not data.compared:
         yield "The source holds no numeric ratings, so the bots are not compared."
 
 
-def _design_notes(material: ReportData) -> Iterator[str]:
-    if few := material.items.too_few:
+def _design_notes(data: ReportData) -> Iterator[str]:
+    if few := data.items.too_few:
         yield f"With only {few}, the results describe those alone, and not others like them."
-    for outcome in material.leading:
-        groups = material.ranking(outcome).groupby("group")["bot"]
+    for outcome in data.leading:
+        groups = data.ranking(outcome).groupby("group")["bot"]
         if len(groups) > 1:
             link = "vote" if outcome.measure == "vote" else "bot that two sources share"
             members = "; ".join(listed(list(bots), 4) for _, bots in list(groups)[:6])
@@ -157,11 +160,11 @@ def _design_notes(material: ReportData) -> Iterator[str]:
             )
 
 
-def _rating_notes(material: ReportData) -> Iterator[str]:
-    if len(material.rows) == 1:
+def _rating_notes(data: ReportData) -> Iterator[str]:
+    if len(data.rows) == 1:
         return
     by_status = defaultdict(list)
-    for name, fit in material.fits.items():
+    for name, fit in data.fits.items():
         if not fit.raw.cells.groups:
             yield f"Nobody has answered {name}."
             continue
@@ -171,27 +174,27 @@ def _rating_notes(material: ReportData) -> Iterator[str]:
             yield NO_ADJUSTMENT[status].format(names=listed(names))
     bare = {
         bot
-        for fit in material.fits.values()
+        for fit in data.fits.values()
         for bot in fit.raw.cells.groups
         if isnan(fit.raw.mean(bot).low)
     }
     if bare:
         yield (
-            f"An interval is missing for {listed([bot for bot in material.bots if bot in bare])}: "
+            f"An interval is missing for {listed([bot for bot in data.bots if bot in bare])}: "
             "one needs two raters, two items if any are named, and ratings that are not all alike."
         )
 
 
-def _metric_notes(material: ReportData) -> Iterator[str]:
-    rows, scores = material.rows, material.scored.scores
-    if material.metrics and material.ratings and len(rows) > 1:
-        columns = [*material.metrics, *material.fits]
+def _metric_notes(data: ReportData) -> Iterator[str]:
+    rows, scores = data.rows, data.scored.scores
+    if data.metrics and data.ratings and len(rows) > 1:
+        columns = [*data.metrics, *data.fits]
         if flat := [name for name in columns if rows[name].nunique() == 1]:
             yield f"No correlation is given for {listed(flat)}, which never varied."
     sizes = Counter(score.pool_size for score in scores if score)
-    if sizes and (unscored := len(scores) - sizes.total() - material.scored.withheld):
+    if sizes and (unscored := len(scores) - sizes.total() - data.scored.withheld):
         yield f"No DiscoveryScore for {plural(unscored, 'dialogue')}: the rater had no persona."
-    wanted = material.study.scoring.pool_size
+    wanted = data.study.scoring.pool_size
     if small := sum(n for size, n in sizes.items() if size < wanted):
         yield (
             f"The personas hold too few facts to fill a pool of {wanted} for "

@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from analysis.report.data import ReportData
-from analysis.report.table import count, plural
+from analysis.report.table import count
+from analysis.words import plural
 from surveys.marketplaces.money import show_money
 
 
@@ -40,7 +41,7 @@ def cost_sentence(data: ReportData) -> str:
         sentences.append(f"{opening} {cost.shown} {what}{share}.")
     is_over = data.decisions and all(each.outcome != "open" for each in data.decisions)
     # Exclusions can leave a study short although every comparison ran to the last look.
-    is_early = data.stopping and any(each.look < data.stopping["looks"] for each in data.decisions)
+    is_early = data.stopping and any(each.look < data.stopping.looks for each in data.decisions)
     if is_over and is_early and len(data.analysed) < (planned := sum(quotas(data).values())):
         sentences.append(
             f"The stopping rule ended the study early, with {count(len(data.analysed))} of the "
@@ -51,23 +52,8 @@ def cost_sentence(data: ReportData) -> str:
 
 def quotas(data: ReportData) -> dict[str, int]:
     """How many rated views of each bot the study file asks for."""
-    protocol, wanted = data.study.protocol, _own_quotas(data)
-    baseline = (protocol.get("analysis") or {}).get("baseline")
-    if protocol.get("side_by_side") and baseline in wanted:  # It is in every pair.
-        wanted[baseline] = sum(wanted.values()) - wanted[baseline]
-    return wanted
-
-
-def _own_quotas(data: ReportData) -> dict[str, int]:
     protocol = data.study.protocol
-    if protocol.get("transcripts"):
-        checks = protocol.get("known_answers") or {}
-        # One that was erased has no messages.
-        rated = (d for d in data.dataset.dialogues if d.messages and d.name not in checks)
-        stored = Counter(each.bot for each in rated)
-        return {bot: stored[bot] * protocol["raters_per_transcript"] for bot in data.study.bots}
-    own, usual = protocol.get("quotas") or {}, protocol.get("dialogues_per_bot", 0)
-    return {bot: own.get(bot, usual) for bot in data.study.bots}
+    return {bot: protocol.quota(bot) for bot in protocol.bots} if protocol else {}
 
 
 def is_running(data: ReportData) -> bool:

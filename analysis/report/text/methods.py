@@ -6,14 +6,18 @@ from itertools import pairwise
 from math import isnan
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 from analysis.records import Question
 from analysis.report.data import ReportData
-from analysis.report.table import count, listed, number, plural
+from analysis.report.table import count, listed, number
 from analysis.report.tables.accounting import LATE_SECONDS, fate, time_and_pay
 from analysis.report.text.analysis_methods import analysis_methods
+from analysis.words import plural
+from chatbots.bots.spec import BaseSpec, LanguageModelSpec, NetworkSpec, PythonSpec
 from surveys.marketplaces.money import show_money
+from surveys.study_file.partners import Partner
+from surveys.study_file.protocol import Protocol
+from surveys.study_file.wizard import WizardSpec
 
 SOURCES = {
     "link": "a web link",
@@ -31,95 +35,89 @@ FIRST_SPEAKERS = {
 }
 
 
-def methods(material: ReportData, more: Sequence[str] = ()) -> list[str]:
+def methods(data: ReportData, more: Sequence[str] = ()) -> list[str]:
     """A paragraph on how the data was gathered, and one on the analysis, which `more` ends."""
-    gathering = _study(material) if material.study.protocol else _log(material)
-    return [" ".join(gathering), " ".join([*analysis_methods(material), *more])]
+    gathering = _study(data, protocol) if (protocol := data.study.protocol) else _log(data)
+    return [" ".join(gathering), " ".join([*analysis_methods(data), *more])]
 
 
-def _log(material: ReportData) -> Iterator[str]:
-    people = "" if isnan(material.raters) else f", from {plural(material.raters, 'rater')}"
-    votes, rows = material.outcomes.votes, len(material.rows)
-    things = plural(material.dialogues, material.dialogue_noun)
-    if material.ratings and material.dialogues < rows:
+def _log(data: ReportData) -> Iterator[str]:
+    people = "" if isnan(data.raters) else f", from {plural(data.raters, 'rater')}"
+    votes, rows = data.outcomes.votes, len(data.rows)
+    things = plural(data.dialogues, data.dialogue_noun)
+    if data.ratings and data.dialogues < rows:
         things = f"{plural(rows, 'rating')} of {things}"
     if len(votes):
-        things = plural(len(votes), "vote") + (f" and {things}" if material.ratings else "")
-    systems = plural(len(material.bots), "system")
-    yield f"We analysed {things} with {systems} in {material.study.name}{people}."
-    if names := [question.name.replace("_", " ") for question in material.ratings]:
+        things = plural(len(votes), "vote") + (f" and {things}" if data.ratings else "")
+    systems = plural(len(data.bots), "system")
+    yield f"We analysed {things} with {systems} in {data.study.name}{people}."
+    if names := [question.name.replace("_", " ") for question in data.ratings]:
         yield f"The ratings were {listed(names)}."
-    if len(material.sources) > 1:
+    if len(data.sources) > 1:
         yield "A report on each source alone describes what is known of its raters."
     else:
         yield "The source does not record how raters were recruited, instructed or paid."
 
 
-def _study(material: ReportData) -> Iterator[str]:
-    protocol = material.study.protocol
-    yield recruiting(material)
-    yield from _reading(material) if protocol.get("transcripts") else _chatting(material)
-    yield f"Participants {_questions(material.study.questions)}."
+def _study(data: ReportData, protocol: Protocol) -> Iterator[str]:
+    yield recruiting(data)
+    yield from _reading(data, protocol) if protocol.transcripts else _chatting(data, protocol)
+    yield f"Participants {_questions(data.study.questions)}."
     asked = {
-        "comprehension": protocol.get("comprehension_check"),
-        "attention": protocol.get("attention_check") or protocol.get("attention_checks"),
+        "comprehension": protocol.comprehension_check,
+        "attention": protocol.named_attention_checks,
     }
     if checks := [name for name in asked if asked[name]]:
         yield f"The study checked their {listed(checks)}."
-    yield from _outcomes(material)
-    if material.plan.is_in_protocol and material.study.design_hash:
-        yield f"The hash of the study's design begins {material.study.design_hash[:16]}."
+    yield from _outcomes(data)
+    if data.plan.is_in_protocol and data.study.design_hash:
+        yield f"The hash of the study's design begins {data.study.design_hash[:16]}."
 
 
-def _reading(material: ReportData) -> Iterator[str]:
-    shown = (
-        "two at a time, side by side"
-        if material.study.protocol["side_by_side"]
-        else "one at a time"
-    )
+def _reading(data: ReportData, protocol: Protocol) -> Iterator[str]:
+    shown = "two at a time, side by side" if protocol.side_by_side else "one at a time"
     yield (
-        f"After consenting, each read stored transcripts of {listed(material.study.bots)}, "
+        f"After consenting, each read stored transcripts of {listed(data.study.bots)}, "
         f"{shown}, in random order and without the bots' names."
     )
-    if readers := Counter(view.dialogue.id for view in material.analysed).values():
+    if readers := Counter(view.dialogue.id for view in data.analysed).values():
         yield (
             f"Each of the {plural(len(readers), 'analysed transcript')} was rated "
             f"{_span(min(readers), max(readers))} time{'s' * (max(readers) > 1)}."
         )
 
 
-def _chatting(material: ReportData) -> Iterator[str]:
-    protocol = material.study.protocol
-    each, total = protocol["dialogues_per_sitting"], len(material.study.bots)
-    if protocol.get("side_by_side"):
+def _chatting(data: ReportData, protocol: Protocol) -> Iterator[str]:
+    each, total = protocol.dialogues_per_sitting, len(data.study.bots)
+    if protocol.side_by_side:
         met = f"two of {total} partners at a time, shown side by side on random sides"
     elif each < total:
         met = f"{each} of {total} partners per sitting, drawn at random among the least filled"
     else:
         met = f"all {total} partners, in counterbalanced order" if total > 1 else "one partner"
-    yield f"After consenting, each was to chat blind with {met}: {_partners(protocol['bots'])}."
-    if protocol["returning_workers"]:
+    yield f"After consenting, each was to chat blind with {met}: {_partners(protocol.bots)}."
+    if protocol.returning_workers:
         yield "Participants could return for another sitting."
-    if protocol["personas"] != "none":
-        source = protocol["personas"]
+    if protocol.has_personas:
+        source = protocol.personas
         pool = "a built-in, model-written pool" if source == "builtin" else Path(source).name
         yield f"Both sides were given a persona from {pool}."
-    if tasks := {view.task for view in material.analysed} - {""}:
-        written = " built-in, model-written" * (protocol.get("tasks") == "builtin")
+    if tasks := {view.task for view in data.analysed} - {""}:
+        written = " built-in, model-written" * (protocol.tasks == "builtin")
         yield f"The analysed chats cover {count(len(tasks))}{written} task{'s' * (len(tasks) > 1)}."
-    chat = protocol["chat"]
+    chat = protocol.chat
     yield (
-        f"{FIRST_SPEAKERS[chat['first_speaker']]}. The rules asked each side for "
-        f"{_span(chat['min_turns'], chat['max_turns'])} messages, and the participant for "
-        f"{_span(chat['min_words'], chat['max_words'])} words in each."
+        f"{FIRST_SPEAKERS[chat.first_speaker]}. The rules asked each side for "
+        f"{_span(chat.min_turns, chat.max_turns)} messages, and the participant for "
+        f"{_span(chat.min_words, chat.max_words)} words in each."
     )
-    yield from _waits(material)
+    yield from _waits(data, protocol)
 
 
-def _waits(material: ReportData) -> Iterator[str]:
+def _waits(data: ReportData, protocol: Protocol) -> Iterator[str]:
     """How long replies really took, since a slow bot or a preview ignores the typing delay."""
     waits = defaultdict(list)
-    for view in material.analysed:
+    for view in data.analysed:
         for before, reply in pairwise(view.dialogue.messages):
             is_bots = view.dialogue.seats[reply.seat].kind == "bot"
             if is_bots and before.sent_at and reply.sent_at:
@@ -129,7 +127,7 @@ def _waits(material: ReportData) -> Iterator[str]:
     medians = [round(median(own), 1) for own in waits.values()]
     by_bot = f" ({_span(min(medians), max(medians))} by bot)" if len(set(medians)) > 1 else ""
     sentence = f"Bots' replies arrived after a median of {number(median(every), 1)} seconds{by_bot}"
-    shortest, longest = material.study.protocol["chat"]["typing_delay"]
+    shortest, longest = protocol.chat.typing_delay
     if longest:
         within = sum(shortest - EARLY_SECONDS <= wait <= longest + LATE_SECONDS for wait in every)
         sentence += (
@@ -139,20 +137,20 @@ def _waits(material: ReportData) -> Iterator[str]:
     yield f"{sentence}."
 
 
-def recruiting(material: ReportData) -> str:
-    sittings = material.dataset.sittings
+def recruiting(data: ReportData) -> str:
+    sittings = data.dataset.sittings
     people = len({sitting.rater for sitting in sittings if sitting.consented_at})
-    if material.origin == "simulated":
+    if data.origin == "simulated":
         return (
             f"This was a rehearsal with {plural(people, 'simulated worker')}, who rated at random."
         )
     routes = listed(sorted({SOURCES.get(sitting.source, sitting.source) for sitting in sittings}))
-    if material.origin == "pilot":
+    if data.origin == "pilot":
         return f"This was a pilot with {plural(people, 'participant')}, in previews or a sandbox."
     return f"We recruited {plural(people, 'participant')}{routes and f' through {routes}'}."
 
 
-def _partners(bots: Mapping[str, Mapping[str, Any]]) -> str:
+def _partners(bots: Mapping[str, Partner]) -> str:
     """Bots that work alike share one description."""
     alike = defaultdict(list)
     for name, settings in bots.items():
@@ -160,32 +158,28 @@ def _partners(bots: Mapping[str, Mapping[str, Any]]) -> str:
     return "; ".join(f"{listed(names)} ({description})" for description, names in alike.items())
 
 
-def _partner(settings: Mapping[str, Any]) -> str:
-    kind, rerank = settings["kind"], settings.get("rerank")
-    if kind == "human":
-        return "another participant"
-    if kind == "wizard":
+def _partner(settings: Partner) -> str:
+    if isinstance(settings, WizardSpec):
         return (
-            f"a wizard on the scenario {Path(settings['scenario']).stem}, drawn to answer wrongly "
-            f"{settings['problem_rate']:.0%} of the time"
+            f"a wizard on the scenario {Path(settings.scenario).stem}, drawn to answer wrongly "
+            f"{settings.problem_rate:.0%} of the time"
         )
-    if kind == "network":
-        is_beam = settings["decoding"] == "beam" or rerank
-        decoding = (
-            f"beam search of width {settings['beam_width']}" if is_beam else "greedy decoding"
-        )
+    if not isinstance(settings, BaseSpec):
+        return "another participant"
+    rerank = settings.rerank
+    if isinstance(settings, NetworkSpec):
+        is_beam = settings.decoding == "beam" or rerank
+        decoding = f"beam search of width {settings.beam_width}" if is_beam else "greedy decoding"
         parts = [f"LSTM, {decoding}"]
+    elif isinstance(settings, LanguageModelSpec):
+        sampling = settings.model_dump(include={"temperature", "top_p"}, exclude_none=True)
+        parts = [settings.model, *(f"{key} {value:g}" for key, value in sampling.items())]
     else:
-        parts = [str(settings.get("model") or settings.get("plugin") or kind)]
-        parts += [
-            f"{key} {settings[key]:g}"
-            for key in ("temperature", "top_p")
-            if settings.get(key) is not None
-        ]
+        parts = [settings.plugin if isinstance(settings, PythonSpec) else settings.kind]
     if rerank:
         parts.append(
-            f"{rerank['candidates']} candidates re-ranked by expected DiscoveryScore over "
-            f"{rerank['simulations']} simulated answers each"
+            f"{rerank.candidates} candidates re-ranked by expected DiscoveryScore over "
+            f"{rerank.simulations} simulated answers each"
         )
     return ", ".join(parts)
 
@@ -218,8 +212,8 @@ def _questions(questions: tuple[Question, ...]) -> str:
     return f"{', '.join(first)}, and {last}" if first else last
 
 
-def _outcomes(material: ReportData) -> Iterator[str]:
-    standings = Counter(map(fate, material.views))
+def _outcomes(data: ReportData) -> Iterator[str]:
+    standings = Counter(map(fate, data.views))
     fates = {
         "in_progress": "still in progress",
         "left": "left unfinished",
@@ -229,16 +223,16 @@ def _outcomes(material: ReportData) -> Iterator[str]:
         "fallback": "set aside because a bot stood in for a missing human partner",
     }
     losses = [f"{count(standings[key])} {fate}" for key, fate in fates.items() if standings[key]]
-    noun = "reading" if material.study.protocol.get("transcripts") else "dialogue"
+    noun = "reading" if data.is_read else "dialogue"
     yield (
         f"Of {plural(standings.total(), noun)} started, we analysed "
-        f"{count(standings['analysed'])}, from {plural(material.raters, 'rater')}"
+        f"{count(standings['analysed'])}, from {plural(data.raters, 'rater')}"
         + (f", with {listed(losses)}." if losses else ".")
     )
-    medians = time_and_pay(material.dataset)
-    if material.origin == "live" and not isnan(medians.hourly_pay):
+    medians = time_and_pay(data.dataset)
+    if data.origin == "live" and not isnan(medians.hourly_pay):
         pay, hourly = (
-            show_money(round(100 * amount), material.study.currency)
+            show_money(round(100 * amount), data.study.currency)
             for amount in (medians.pay, medians.hourly_pay)
         )
         yield (

@@ -11,7 +11,7 @@ from tests.analysis.readers.seen import account, ratings
 
 
 def export(tmp_path, name, **changes):
-    study = study_record().model_copy(update={"name": name, "protocol": {"name": name}} | changes)
+    study = study_record().model_copy(update={"name": name} | changes)
     chats = [dialogue(1, "a", f"{name}-rater", {"engagingness": 3})]
     return write_export(dataset(study, chats), "jsonl", tmp_path / f"{name}.jsonl")[0]
 
