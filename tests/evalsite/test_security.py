@@ -9,8 +9,9 @@ import httpx
 import pytest
 from django.core import signing
 from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
 
-from evalsite import gate
+from evalsite import asgi, gate
 from evalsite.logs import PrivateFormatter
 from evalsite.server import MAX_FRAME_BYTES
 from surveys.chat.consumer import FRAMES_PER_WORKER
@@ -20,6 +21,7 @@ from surveys.recruiting.posting import post
 from surveys.recruiting.proposal import propose
 from surveys.sitting.entry import TOKEN_LIFETIME, TOKEN_SALT, worker_path
 from tests.support.fake_openai import FakeOpenAI
+from tests.support.processes import wait_until
 from tests.support.sitting import Worker
 from tests.support.sockets import ChatSocket
 from tests.support.studies import make_study
@@ -113,6 +115,7 @@ def test_only_workers_pages_may_be_framed_and_none_runs_foreign_code(http):
     [
         ("/work/token/", f"Content-Length: {gate.MAX_WORKER_BODY + 1}", b"413"),
         ("/console/login/", f"Content-Length: {gate.MAX_CONSOLE_BODY + 1}", b"413"),
+        ("/console/new/", f"Content-Length: {gate.MAX_WORKER_BODY + 1}", b"413"),  # Not logged in.
         ("/work/token/", "Transfer-Encoding: chunked", b"411"),
     ],
 )
@@ -148,6 +151,30 @@ def test_a_worker_who_floods_is_stopped_and_nobody_else(site, http, monkeypatch)
     assert statuses[-2:] == [405, 429]
     with ChatSocket(site.url, other.path) as socket:
         assert socket.next("state")["my_turn"]
+
+
+def test_one_address_has_only_so_many_requests_and_sockets(site, http, monkeypatch):
+    monkeypatch.setattr(rate_limit, "WINDOW_SECONDS", 1000)
+    monkeypatch.setattr(asgi.gate, "by_address", rate_limit.RateLimit(5))
+    monkeypatch.setattr(gate, "OPEN_PER_ADDRESS", 1)
+
+    def status(address):
+        """A documentation address, which stands only in the header that a proxy sets."""
+        return http.get("/healthz", headers={"X-Forwarded-For": address}).status_code
+
+    path = Worker.entering(make_study()).start().path
+    with connect(
+        f"ws{site.url.removeprefix('http')}{path}chat/0/",
+        origin=site.url,
+        additional_headers={"X-Forwarded-For": "192.0.2.1"},
+        proxy=None,
+    ):
+        assert status("192.0.2.1") == 429
+    wait_until(lambda: not asgi.gate.open_by_address, "the socket to close")
+    assert status("192.0.2.1") == 200
+    monkeypatch.setattr(gate, "OPEN_PER_ADDRESS", 400)
+    assert [status("192.0.2.2") for _ in range(6)] == [200] * 5 + [429]
+    assert {http.get("/healthz").status_code for _ in range(6)} == {200}
 
 
 def test_one_person_drains_neither_a_links_places_nor_its_language_model(site, http):

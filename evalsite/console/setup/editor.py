@@ -43,7 +43,7 @@ from surveys.study_file.reading import (
 
 DEFAULT_PRESET = "compare"
 MAX_ATTACHMENTS = 10
-MAX_ATTACHED_BYTES = 2_000_000
+MAX_ATTACHED_BYTES = 50_000_000
 LIMITS = {"file": MAX_FILE_BYTES, "count": MAX_ATTACHMENTS, "attached": MAX_ATTACHED_BYTES}
 
 
