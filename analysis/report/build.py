@@ -13,6 +13,7 @@ from analysis.report.findings import comparison_findings
 from analysis.report.formats import FORMATS, markdown_text
 from analysis.report.opening import opening
 from analysis.report.page import render_page
+from analysis.report.saving import all_or_none
 from analysis.report.section import Section
 from analysis.report.sections import SECTIONS
 from analysis.report.sections.datasheet import datasheet_table
@@ -52,13 +53,13 @@ class Report(Contents):
         folder = Path(folder)
         if folder.exists() and not folder.is_dir():
             raise UserError(f"{folder} is a file, and a report is a folder. Name another.")
-        files = dict(self.files())
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in _earlier_files(folder) - files.keys():
+        earlier = _earlier_files(folder)
+        with all_or_none(folder) as draft:
+            for name, content in self.files():
+                draft(folder / name).write_bytes(content)
+        for name in earlier - set(self.file_names):
             (folder / name).unlink(missing_ok=True)
-        for name, content in files.items():
-            (folder / name).write_bytes(content)
-        return [folder / name for name in files]
+        return [folder / name for name in self.file_names]
 
 
 def build_report(
