@@ -1,7 +1,7 @@
 """A study or a log in memory, and the rows that a report takes from it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -105,7 +105,7 @@ class Dataset:
     sittings: list[Sitting] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # Unusable records, by reason.
     notes: list[str] = field(default_factory=list)  # How the reader understood the file.
-    # A rated seat stands for a trial if no person's trial shows its dialogue. See `every_trial`.
+    # A rated seat stands for a trial if no person's trial shows its dialogue.
     trials: list[Trial] = field(default_factory=list)
     readings: list[Any] = field(default_factory=list)  # What each reader took from its file.
 
@@ -125,11 +125,6 @@ class Dataset:
                     View(by_id.get(shown.dialogue) or _blank(shown.bot), 1 - shown.judged, trial, i)
                     for i, shown in enumerate(trial.shown)
                 )
-
-    def every_trial(self) -> Iterator[Trial]:
-        """People's trials, including those that seats stand for, and then judges'."""
-        for judges in (False, True):
-            yield from (views[0].trial for views in self.views_by_trial(judges=judges))
 
     def views(self, *, judges: bool = False) -> Iterator[View]:
         return (view for views in self.views_by_trial(judges=judges) for view in views)
@@ -176,19 +171,6 @@ class Dataset:
             sittings=[sitting for sitting in self.sittings if sitting.origin == origin],
             trials=trials,
         )
-
-
-def with_ratings_on_seats(dialogues: Iterable[Dialogue], trials: Iterable[Trial]) -> list[Dialogue]:
-    """Repeat each person's rating of their own chat on their seat, where version 1 had it."""
-    by_id = {dialogue.id: dialogue for dialogue in dialogues}
-    for trial in trials:
-        for position, shown in enumerate(trial.shown):
-            dialogue = by_id.get(shown.dialogue)
-            if dialogue and not (dialogue.is_stored or trial.is_judge):
-                view, seats = View(dialogue, 1 - shown.judged, trial, position), [*dialogue.seats]
-                seats[view.side] = view.seat
-                by_id[dialogue.id] = dialogue.model_copy(update={"seats": tuple(seats)})
-    return list(by_id.values())
 
 
 def _trial_of_seat(dialogue: Dialogue, side: int) -> Trial:

@@ -8,7 +8,8 @@ from analysis.dataset import Dataset
 from analysis.export_formats import DESCRIPTIONS
 from analysis.exports import jsonl, parlai, sound_pairs, spreadsheets
 from analysis.exports.files import spooled
-from analysis.exports.records import Piece, Records, Writer
+from analysis.exports.records import Piece, Records
+from analysis.report.saving import all_or_none
 from chatbots.errors import UserError
 
 
@@ -16,21 +17,19 @@ from chatbots.errors import UserError
 class Format:
     description: str
     suffix: str  # Empty for a format that is a folder.
-    write: Callable[[Dataset], Iterator[tuple[str, str]]]  # Whole files.
-    stream: Writer | None = None  # The same files in pieces, which needs little memory.
+    write: Callable[[Records], Iterator[Piece]]
 
     def pieces(self, source: Dataset | Records) -> Iterator[Piece]:
-        records = source if isinstance(source, Records) else Records(source)
-        return self.stream(records) if self.stream else self.write(records.whole())
+        return self.write(source if isinstance(source, Records) else Records(source))
 
 
 FORMATS = {
     name: Format(DESCRIPTIONS[name], *parts)
     for name, parts in {
-        "jsonl": (".jsonl", jsonl.jsonl_files, jsonl.jsonl_pieces),
-        "csv": ("", spreadsheets.spreadsheet_files, spreadsheets.spreadsheet_pieces),
-        "parlai": (".jsonl", parlai.parlai_files, parlai.parlai_pieces),
-        "sound-pairs": (".csv", sound_pairs.sound_pair_files, sound_pairs.sound_pair_pieces),
+        "jsonl": (".jsonl", jsonl.jsonl_pieces),
+        "csv": ("", spreadsheets.spreadsheet_pieces),
+        "parlai": (".jsonl", parlai.parlai_pieces),
+        "sound-pairs": (".csv", sound_pairs.sound_pair_pieces),
     }.items()
 }
 
@@ -42,10 +41,9 @@ def write_export(dataset: Dataset | Records, format_name: str, out: Path) -> lis
         raise UserError(f"{out} is a folder. Name a file, such as {out / 'export'}{export.suffix}.")
     if not export.suffix and out.is_file():
         raise UserError(f"{out} is a file, and a {format_name} export is a folder. Name another.")
-    with spooled(export.pieces(dataset)) as files:
+    with all_or_none(out) as draft, spooled(export.pieces(dataset)) as files:
         paths = [out if export.suffix else out / file.name for file in files]
         for path, file in zip(paths, files, strict=True):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("wb") as output:
+            with draft(path).open("wb") as output:
                 file.copy_to(output)
     return paths

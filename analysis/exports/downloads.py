@@ -32,11 +32,6 @@ def report_download(report: "Report") -> Download:
     return Download(f"{stem}.zip", ZIP, buffer.getvalue())
 
 
-def export_download(dataset: Dataset, format_name: str) -> Download:
-    buffer = io.BytesIO()
-    return Download(*write_download(dataset, format_name, buffer), buffer.getvalue())
-
-
 def write_download(source: Dataset | Records, format_name: str, out: IO[bytes]) -> tuple[str, str]:
     """Gives the file's name and its content type. A format that is a folder is zipped."""
     export = FORMATS[format_name]

@@ -33,17 +33,6 @@ def spooled(pieces: Iterable[Piece]) -> Iterator[list[Spooled]]:
         for name, text in pieces:
             if name not in files:
                 files[name] = Spooled(name, stack.enter_context(tempfile.TemporaryFile()))
-                text = text.removeprefix(BYTE_ORDER_MARK)
             files[name].file.write(text.encode(errors="replace"))
             files[name].is_ascii &= text.isascii()
         yield list(files.values())
-
-
-def whole_files(pieces: Iterable[Piece]) -> Iterator[tuple[str, str]]:
-    """Each file's name and all of its text."""
-    parts: dict[str, list[str]] = {}
-    for name, text in pieces:
-        parts.setdefault(name, []).append(text)
-    for name, texts in parts.items():
-        text = "".join(texts)
-        yield name, BYTE_ORDER_MARK * (name.endswith(".csv") and not text.isascii()) + text

@@ -5,15 +5,11 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from analysis.dataset import Dataset
-from analysis.exports.files import whole_files
+from analysis.dataset import View
 from analysis.exports.records import Piece, Records
 from analysis.metrics.scoring import Scorer
-from analysis.records import RECORD_VERSION, SIMULATED_NOTICE, Record
-
-
-def jsonl_files(dataset: Dataset) -> Iterator[tuple[str, str]]:
-    return whole_files(jsonl_pieces(Records(dataset)))
+from analysis.readers.export import SeatRating
+from analysis.records import RECORD_VERSION, SIMULATED_NOTICE, Record, Seat
 
 
 def jsonl_pieces(records: Records) -> Iterator[Piece]:
@@ -23,9 +19,16 @@ def jsonl_pieces(records: Records) -> Iterator[Piece]:
     # Trials are read before dialogues, so that no answer is about a message that came too late.
     with tempfile.TemporaryFile("w+", encoding="ascii") as trials:
         trials.writelines(_line("trial", trial) for trial in records.trials())
-        yield from ((name, _line("dialogue", dialogue)) for dialogue in records.dialogues())
+        for dialogue, views in records.dialogues():
+            yield name, _line("dialogue", dialogue, seats=list(map(_seat, dialogue.seats, views)))
         trials.seek(0)
         yield from ((name, line) for line in trials)
+
+
+def _seat(seat: Seat, view: View | None) -> dict[str, Any]:
+    """A seat repeats its person's trial, for programs that were written for version 1."""
+    rating = SeatRating(**dict(view.trial) | {"answers": view.answers}) if view else SeatRating()
+    return seat.model_dump(mode="json") | rating.model_dump(mode="json")
 
 
 def _line(kind: str, record: Record, **extra: Any) -> str:

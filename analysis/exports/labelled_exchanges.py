@@ -30,12 +30,12 @@ def _holds_json(path: Path) -> bool:
 
 
 def from_study(dataset: Dataset, origin: str | None = None) -> LabelledData:
-    """Of one origin. A chat that was left unrated still counts, and an excluded one does not."""
+    """Of one origin."""
     chosen = dataset.choose_origin(origin)
     examples = [
         Example(exchange, problem, view.dialogue.id, view.dialogue.bot)
         for view in dataset.only(chosen).views()
-        if not view.excluded_reason and view.partner.kind != "human"
+        if is_usable(view)
         for exchange in find_exchanges(view.transcript)
         if (problem := known_problem(view, exchange.position)) is not None
     ]
@@ -46,6 +46,11 @@ def from_study(dataset: Dataset, origin: str | None = None) -> LabelledData:
         )
     notes = [CAVEATS[chosen]] if chosen in CAVEATS else []
     return LabelledData(examples, f"the study {dataset.study.name} ({chosen})", notes)
+
+
+def is_usable(view: View) -> bool:
+    """A chat that was left unrated still counts, and an excluded one or a check does not."""
+    return not (view.excluded_reason or view.trial.is_check) and view.partner.kind != "human"
 
 
 def known_problem(view: View, position: int) -> bool | None:

@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from analysis.dataset import Dataset, View
-from analysis.exports.files import whole_files
+from analysis.dataset import View
 from analysis.exports.records import Piece, Records
 from analysis.items import item_of
 from analysis.readers.layouts.parlai import SILENCE
@@ -14,10 +13,6 @@ from analysis.records import SIMULATED_NOTICE, Sitting, Study
 from analysis.rows import answer_of
 
 PERSON = "human_evaluator"
-
-
-def parlai_files(dataset: Dataset) -> Iterator[tuple[str, str]]:
-    return whole_files(parlai_pieces(Records(dataset)))
 
 
 def parlai_pieces(records: Records) -> Iterator[Piece]:

@@ -1,7 +1,6 @@
 """What an export is written from: a dataset in memory, or a study that is read bit by bit."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import cached_property
 
 from analysis.dataset import Dataset, View
@@ -18,8 +17,22 @@ class Records:
         self.study, self.sittings = dataset.study, dataset.sittings
         self.remarks: list[str] = []  # What a writer wants the user to know.
 
-    def dialogues(self) -> Iterator[Dialogue]:
-        return iter(self.head.dialogues)
+    def dialogues(self) -> Iterator[tuple[Dialogue, list[View | None]]]:
+        """Each with the view of the person who chatted in each of its seats, if one did."""
+        for batch in self._dialogue_batches():
+            rated = {
+                (shown.dialogue, 1 - shown.judged): (trial, position)
+                for trial in batch.trials
+                for position, shown in enumerate(trial.shown)
+                if not trial.is_judge
+            }
+            for dialogue in batch.dialogues:
+                own = [not dialogue.is_stored and rated.get((dialogue.id, side)) for side in (0, 1)]
+                yield dialogue, [View(dialogue, i, *at) if at else None for i, at in enumerate(own)]
+
+    def _dialogue_batches(self) -> Iterator[Dataset]:
+        """Datasets that between them hold each dialogue once, with the trials that show it."""
+        yield self.head
 
     def trials(self) -> Iterator[Trial]:
         return iter(self.head.trials)
@@ -27,10 +40,6 @@ class Records:
     def batches(self) -> Iterator[Dataset]:
         """Datasets that between them hold each trial once, with the dialogues that it shows."""
         yield self.head
-
-    def whole(self) -> Dataset:
-        trials = list(self.trials())
-        return replace(self.head, dialogues=list(self.dialogues()), trials=trials)
 
     def views_by_trial(self) -> Iterator[tuple[View, ...]]:
         return (views for batch in self.batches() for views in batch.views_by_trial())
@@ -41,6 +50,3 @@ class Records:
     @cached_property
     def has_simulated(self) -> bool:
         return "simulated" in self.head.origins
-
-
-Writer = Callable[[Records], Iterator[Piece]]

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from analysis.dataset import Dataset, View
-from analysis.exports.files import whole_files
-from analysis.exports.labelled_exchanges import known_problem
+from analysis.dataset import View
+from analysis.exports.labelled_exchanges import is_usable, known_problem
 from analysis.exports.records import Piece, Records
 from analysis.exports.spreadsheets import Row, sheet_lines
 from analysis.items import item_of
@@ -24,10 +23,6 @@ LAST = "the detector needs the person's next message, and a chat's last answer h
 OFF = "the problem detector is off"
 
 
-def sound_pair_files(dataset: Dataset) -> Iterator[tuple[str, str]]:
-    return whole_files(sound_pair_pieces(Records(dataset)))
-
-
 def sound_pair_pieces(records: Records) -> Iterator[Piece]:
     """A known label wins over the detector, and with labels the detector may be off."""
     tally: Counter[str] = Counter()
@@ -36,7 +31,7 @@ def sound_pair_pieces(records: Records) -> Iterator[Piece]:
     def rows() -> Iterator[Row]:
         for batch in records.batches():
             # Several people may have rated one transcript, whose pairs are written only once.
-            views = {v.dialogue.id: v for v in batch.analysed() if v.partner.kind != "human"}
+            views = {view.dialogue.id: view for view in batch.views() if is_usable(view)}
             yield from _sound([view for id_, view in views.items() if id_ not in written], tally)
             written.update(views)
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from analysis.dataset import Dataset, View
-from analysis.exports.files import BYTE_ORDER_MARK, whole_files
+from analysis.dataset import View
 from analysis.exports.records import Piece, Records
 from analysis.items import item_of, item_of_pair
 from analysis.records import SIMULATED_NOTICE, Answer, Sitting
@@ -18,10 +17,6 @@ Sheet = tuple[Sequence[str], Iterable[Row]]
 WINNERS = {"a": "model_a", "b": "model_b", "tie": "tie", "both_bad": "tie (bothbad)"}
 # Where a question has taken one of our headings. Any other gets the ending "_of_dialogue".
 RENAMED = {"task": "task_id", "item": "item_id", "trial": "trial_id", "sitting": "sitting_id"}
-
-
-def spreadsheet_files(dataset: Dataset) -> Iterator[tuple[str, str]]:
-    return whole_files(spreadsheet_pieces(Records(dataset)))
 
 
 def spreadsheet_pieces(records: Records) -> Iterator[Piece]:
@@ -41,11 +36,6 @@ def sheet_lines(header: Sequence[str], rows: Iterable[Row], has_simulated: bool)
     yield csv_line([*header, *["notice"] * has_simulated])
     for row in rows:
         yield csv_line([*row, *[SIMULATED_NOTICE * (row[-1] == "simulated")] * has_simulated])
-
-
-def sheet(header: Sequence[str], rows: Sequence[Row]) -> str:
-    text = "".join(sheet_lines(header, rows, any(row[-1] == "simulated" for row in rows)))
-    return text if text.isascii() else BYTE_ORDER_MARK + text
 
 
 def _time(moment: datetime | None) -> str:
@@ -95,13 +85,14 @@ def _messages(records: Records) -> Sheet:
     rows = (
         [
             *(dialogue.id, dialogue.bot, position, dialogue.seats[message.seat].kind),
-            *(dialogue.seats[message.seat].rater, message.text, _time(message.sent_at)),
+            view.trial.rater if (view := views[message.seat]) else "",
+            *(message.text, _time(message.sent_at)),
             *(message.latency, message.lateness),
             json.dumps(message.details) if message.details else "",
             *(dialogue.task, dialogue.item or dialogue.task or dialogue.id * dialogue.is_stored),
             "" if dialogue.is_stored else dialogue.origin,
         ]
-        for dialogue in records.dialogues()
+        for dialogue, views in records.dialogues()
         for position, message in enumerate(dialogue.messages)
     )
     return header, rows

@@ -41,11 +41,12 @@ class StudyRecords(Records):
     def size(self) -> int:
         return len(self._dialogue_ids)
 
-    def dialogues(self) -> Iterator[Dialogue]:
+    def _dialogue_batches(self) -> Iterator[Dataset]:
         for start in range(0, self.size, BATCH):
             ids = self._dialogue_ids[start : start + BATCH]
             chosen = models.Dialogue.objects.filter(pk__in=ids)
-            yield from read_records(chosen, platform_ids=self._platform_ids)[0]
+            dialogues, trials = read_records(chosen, platform_ids=self._platform_ids)
+            yield replace(self.head, dialogues=dialogues, trials=trials)
 
     def trials(self) -> Iterator[Trial]:
         for chosen in self._trial_batches():

@@ -24,12 +24,8 @@ class Belief:
         return self.scores[-1]
 
 
-def dialogue_beliefs(dataset: Dataset) -> list[Belief]:
-    """One for each person in the dataset who had a persona, rated or not, unless it is withheld."""
-    return beliefs_and_warning(dataset)[0]
-
-
 def beliefs_and_warning(dataset: Dataset) -> tuple[list[Belief], str]:
+    """One for each person in the dataset who had a persona, rated or not, unless it is withheld."""
     scorer, views = Scorer(dataset), list(dataset.views())
     scores, beliefs = scorer.scores_and_warning(views), []
     for view, score in zip(views, scores.each, strict=True):

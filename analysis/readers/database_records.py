@@ -7,7 +7,6 @@ from typing import Any
 from django.db.models import F, QuerySet
 
 from analysis import records
-from analysis.dataset import with_ratings_on_seats
 from surveys import models
 
 Groups = defaultdict[Any, list[Any]]
@@ -27,7 +26,7 @@ def read_records(
     # Workers may be writing meanwhile. In this order, whatever a row implies is read after it.
     rated = read_trials(trials)
     reasons = {shown.dialogue: trial.excluded_reason for trial in rated for shown in trial.shown}
-    return with_ratings_on_seats(_dialogues(dialogues, reasons, platform_ids), rated), rated
+    return _dialogues(dialogues, reasons, platform_ids), rated
 
 
 def grouped(rows: Iterable[Any], *keys: str) -> Groups:

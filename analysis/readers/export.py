@@ -1,6 +1,6 @@
 """Our own `export --format jsonl`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -13,7 +13,9 @@ from analysis.records import (
     VOTES,
     Answer,
     Dialogue,
+    Outcome,
     Record,
+    Shown,
     Sitting,
     Study,
     Trial,
@@ -26,6 +28,18 @@ class _Line(Record):
     record: Literal["study", "sitting", "dialogue", "trial"]
 
 
+class SeatRating(Record):
+    """A person's rating of their own chat, as an export repeats it on their seat."""
+
+    outcome: Outcome | None = None
+    reason: str = ""
+    rater: str = ""
+    sitting: str = ""
+    order: int = 0
+    flags: tuple[str, ...] = ()
+    answers: tuple[Answer, ...] = ()
+
+
 def recognises(record: dict[str, Any]) -> bool:
     return "record" in record and "version" in record
 
@@ -34,6 +48,7 @@ def read_export(records: Sequence[Located]) -> Dataset:
     dataset: Dataset | None = None
     seen = set()
     trials: list[tuple[str, Trial]] = []
+    chats: list[tuple[str, Dialogue, Any]] = []
     for place, record in records:
         _check_version(place, record)
         with faults_at(place):
@@ -52,9 +67,17 @@ def read_export(records: Sequence[Located]) -> Dataset:
             elif kind == "trial":
                 trials.append((place, Trial.model_validate(record)))
             else:
-                dataset.dialogues.append(_checked(place, Dialogue.model_validate(record), dataset))
+                dataset.dialogues.append(dialogue := Dialogue.model_validate(record))
+                if not dialogue.is_stored:  # A transcript that checks raters may be from any bot.
+                    _check_bot(place, dialogue.bot, dataset.study)
+                    chats.append((place, dialogue, record["seats"]))
             seen.add((kind, str(record.get("id"))))
     assert dataset is not None
+    in_trials = {each.dialogue for _, trial in trials if not trial.is_judge for each in trial.shown}
+    for place, dialogue, seats in chats:
+        if dialogue.id not in in_trials:
+            with faults_at(place):
+                trials += [(place, trial) for trial in _trials_on_seats(dialogue, seats)]
     dialogues = {dialogue.id: dialogue for dialogue in dataset.dialogues}
     for place, trial in trials:
         if all(shown.dialogue in dialogues for shown in trial.shown if shown.dialogue):
@@ -87,12 +110,16 @@ def _check_version(place: str, record: Any) -> None:
         )
 
 
-def _checked(place: str, dialogue: Dialogue, dataset: Dataset) -> Dialogue:
-    if not dialogue.is_stored:  # A transcript that checks raters may be from any bot.
-        _check_bot(place, dialogue.bot, dataset.study)
-    for seat in dialogue.seats:
-        _check_answers(place, seat.answers, dataset.study)
-    return dialogue
+def _trials_on_seats(dialogue: Dialogue, seats: Sequence[Any]) -> Iterator[Trial]:
+    """Version 1 had no trials, and held each rating only on its rater's seat."""
+    shared = dialogue.model_dump(
+        include={"origin", "excluded_reason", "task", "item", "started_at", "ended_at", "source"}
+    )
+    for side, rating in enumerate(map(SeatRating.model_validate, seats)):
+        if rating.outcome:
+            shown = Shown(dialogue=dialogue.id, judged=1 - side, answers=rating.answers)
+            own = rating.model_dump(exclude={"answers"})
+            yield Trial(id=f"{dialogue.id}:{side}", shown=(shown,), **shared, **own)
 
 
 def _check_trial(place: str, trial: Trial, dialogues: Mapping[str, Dialogue], study: Study) -> None:

@@ -5,6 +5,8 @@ import random
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from pydantic import Field
+
 from analysis import records
 from analysis.dataset import Dataset
 from chatbots.discovery import build_fact_pool
@@ -31,28 +33,29 @@ def chat(rng, persona, turns):
     return [text for _ in range(turns) for text in (rng.choice(lines), rng.choice(REPLIES))]
 
 
-def dialogue(number, bot, rater, answers, *, turns=0, lateness=0.0, seat=(), **fields):
-    """`answers` maps questions to values. With turns, both sides get a persona."""
+class RatedChat(records.Dialogue):
+    """A dialogue that carries its trial, until `dataset` files the two apart."""
+
+    trial: records.Trial = Field(exclude=True)
+
+
+def dialogue(number, bot, rater, given, *, turns=0, lateness=0.0, rating=(), **fields):
+    """`given` maps questions to values. With turns, both sides get a persona."""
     rng = random.Random(number)
     own, other = rng.sample(PERSONAS, 2) if turns else ((), ())
-    human = {
-        "kind": "human",
-        "outcome": "rated",
-        "rater": rater,
-        "sitting": str(number),
-        "persona": own,
-        "fact_pool": build_fact_pool(own, FACTS, number) if turns else (),
-        "answers": [
-            {"question": name, **(value if isinstance(value, dict) else {"value": value})}
-            for name, value in answers.items()
-        ],
-    }
+    pool = build_fact_pool(own, FACTS, number) if turns else ()
+    seats = [
+        {"kind": "human", "persona": own, "fact_pool": pool},
+        {"kind": "bot", "persona": other},
+    ]
     messages = [
         {"seat": i % 2, "text": text, "lateness": lateness if i % 2 else None}
         for i, text in enumerate(chat(rng, own, turns) if turns else ["Hello there.", "Hi!"])
     ]
-    seats = [human | dict(seat), {"kind": "bot", "persona": other}]
-    return records.Dialogue(id=str(number), bot=bot, seats=seats, messages=messages, **fields)
+    shared = {key: fields[key] for key in fields.keys() & {"origin", "task", "item", "source"}}
+    shared |= {"sitting": str(number), **dict(rating)}
+    rated = trial(number, rater, {str(number): given}, **shared)
+    return RatedChat(id=str(number), bot=bot, seats=seats, messages=messages, trial=rated, **fields)
 
 
 def sitting(number, rater, status="finished", minutes=10.0, **fields):
@@ -62,18 +65,13 @@ def sitting(number, rater, status="finished", minutes=10.0, **fields):
     return records.Sitting(id=str(number), rater=rater, status=status, **defaults | fields)
 
 
-def dataset(study, dialogues):
-    """With one sitting for each dialogue."""
-    sittings = [
-        sitting(
-            each.id,
-            each.seats[0].rater,
-            "finished" if each.seats[0].outcome == "rated" else "abandoned",
-            origin=each.origin,
-        )
-        for each in dialogues
-    ]
-    return Dataset(study, dialogues, sittings)
+def dataset(study, chats, sittings=None):
+    """By default with one sitting for each chat."""
+    trials = [each.trial for each in chats]
+    if sittings is None:
+        ends = {"rated": "finished", "left": "abandoned", "in_progress": "under_way"}
+        sittings = [sitting(t.id, t.rater, ends[t.outcome], origin=t.origin) for t in trials]
+    return Dataset(study, chats, sittings, trials=trials)
 
 
 def see_record(number, bot="alpha", rater=None, turns=2, **results):

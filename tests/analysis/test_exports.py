@@ -1,6 +1,8 @@
 """Exports carry trials, votes, tasks, workers' answers and URL parameters, and are streamed."""
 
 import csv
+import errno
+from collections import defaultdict
 from io import StringIO
 
 import pytest
@@ -9,9 +11,11 @@ from analysis import records
 from analysis.api import build_report, load
 from analysis.dataset import Dataset
 from analysis.exports import FORMATS, study_records, write_export
+from analysis.exports.files import Spooled
 from analysis.exports.records import Records
 from analysis.readers.database import read_study
-from tests.analysis.made_up import dialogue, plain_study, sitting, stored, trial
+from chatbots.errors import UserError
+from tests.analysis.made_up import dataset, dialogue, plain_study, sitting, stored, trial
 from tests.support.sitting import Worker
 from tests.support.studies import make_study
 
@@ -46,9 +50,15 @@ def data():
     )
 
 
-def sheets(data, format_name="csv"):
-    files = FORMATS[format_name].write(data)
-    return {name: list(csv.DictReader(StringIO(text.lstrip("\ufeff")))) for name, text in files}
+def texts(data, format_name):
+    files = defaultdict(str)
+    for name, piece in FORMATS[format_name].pieces(data):
+        files[name] += piece
+    return files
+
+
+def sheets(data):
+    return {name: list(csv.DictReader(StringIO(text))) for name, text in texts(data, "csv").items()}
 
 
 def test_the_csv_files_carry_everything_under_distinct_headings(data):
@@ -87,7 +97,7 @@ def test_the_complete_export_and_the_votes_give_the_same_leaderboard(data, tmp_p
 
 
 def test_parlai_carries_the_task_the_votes_and_the_worker(data):
-    ((_, text),) = FORMATS["parlai"].write(data)
+    (text,) = texts(data, "parlai").values()
     for part in (
         '"task": "task 0"',
         '"other_bot": "alpha"',
@@ -98,12 +108,14 @@ def test_parlai_carries_the_task_the_votes_and_the_worker(data):
         assert part in text.splitlines()[0]
 
 
-def test_a_labelled_last_answer_is_a_sound_pair_and_the_unjudged_are_counted():
+def test_a_labelled_answer_of_an_unrated_chat_is_a_sound_pair_and_the_unjudged_are_counted():
+    helped = {"answer_helped": {"value": "Yes", "message": 1}}
     chats = [
-        dialogue(1, "alpha", "r1", {"answer_helped": {"value": "Yes", "message": 1}}, task="t"),
+        dialogue(3, "alpha", "r3", helped, excluded_reason="Spam"),
+        dialogue(1, "alpha", "r1", helped, task="t", rating={"outcome": "left"}),
         dialogue(2, "alpha", "r2", {}),
     ]
-    source = Records(Dataset(records.Study(name="s", bots=["alpha"]), chats))
+    source = Records(dataset(records.Study(name="s", bots=["alpha"]), chats))
     text = "".join(piece for _, piece in FORMATS["sound-pairs"].pieces(source))
     assert [(row["answer"], row["task"]) for row in csv.DictReader(StringIO(text))] == [
         ("Hi!", "t")
@@ -124,5 +136,21 @@ def test_a_study_read_in_batches_gives_the_same_bytes_as_one_read_whole(
     whole = read_study(study).only(origin) if origin else read_study(study)
     for name in ("jsonl", "csv", "parlai"):
         paths = write_export(study_records.StudyRecords(study, origin), name, tmp_path / name)
-        expected = [text.encode() for _, text in FORMATS[name].write(whole)]
-        assert [path.read_bytes() for path in paths] == expected
+        expected = write_export(whole, name, tmp_path / f"whole-{name}")
+        assert [path.read_bytes() for path in paths] == [path.read_bytes() for path in expected]
+
+
+def test_a_full_disk_leaves_earlier_files_whole_and_adds_none(data, tmp_path, monkeypatch):
+    paths = write_export(data, "csv", tmp_path)
+    paths[0].write_text("earlier")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def copy_until_full(self, output):
+        if self.name != "dialogues.csv":
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Spooled, "copy_to", copy_until_full)
+    for name, out in (("csv", tmp_path), ("jsonl", tmp_path / "new.jsonl")):
+        with pytest.raises(UserError, match=r"No space left on device\. Nothing was changed"):
+            write_export(data, name, out)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

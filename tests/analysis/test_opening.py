@@ -16,7 +16,6 @@ from statsmodels.stats.proportion import proportion_confint
 
 from analysis import records
 from analysis.api import build_report, load
-from analysis.dataset import Dataset
 from analysis.report.charts.canvas import _styled
 from analysis.report.formats import as_latex
 from analysis.report.terminal import COLUMNS, LINES, screen
@@ -108,7 +107,7 @@ def test_success_is_given_by_bot_by_task_and_by_age_group():
         given = {"solved": "Ja" if solved else "Nein", "faults": ["rude"] * (n % 4 == 0)}
         chats.append(dialogue(n, bot, f"r{n}", given, task=f"task {n // 6 % 6}"))
         sittings.append(sitting(n, f"r{n}", answers=[{"question": "age", "value": age}]))
-    report = build_report(Dataset(study, chats, sittings))
+    report = build_report(dataset(study, chats, sittings))
 
     assert report.opening.headline == "c was higher than every other bot in the rate of solved."
     rows = report.tables["dialogues"]
@@ -188,7 +187,7 @@ def test_erased_and_excluded_dialogues_are_called_what_they_are():
     erased = {"outcome": "left", "reason": "withdrawn"}
     report = report_on(
         [
-            dialogue(1, "a", "r1", {}, seat=erased, excluded_reason="withdrawn"),
+            dialogue(1, "a", "r1", {}, rating=erased, excluded_reason="withdrawn"),
             *(
                 dialogue(n, "a", f"r{n}", {"engagingness": 2}, excluded_reason="Spam")
                 for n in (2, 3)
@@ -205,14 +204,14 @@ def test_a_preference_leaves_with_its_dialogue_and_its_reason_names_the_bot():
     questions = [RATING, {"type": "preference", "reason": True}]
     study = study_record(personas="none", questions=questions, dialogues_per_sitting=2)
     chats = [
-        dialogue(f"{n}{bot}", bot, f"r{n}", {"engagingness": 3}, seat={"sitting": str(n)})
+        dialogue(f"{n}{bot}", bot, f"r{n}", {"engagingness": 3}, rating={"sitting": str(n)})
         for n in range(2)
         for bot in "ab"
     ]
     chats[-1] = chats[-1].model_copy(update={"excluded_reason": "Spam"})
     liked = [{"question": "preference", "value": "b", "reason": "Funnier"}]
     sittings = [sitting(n, f"r{n}", answers=liked) for n in range(2)]
-    tables = build_report(Dataset(study, chats, sittings)).tables
+    tables = build_report(dataset(study, chats, sittings)).tables
     assert tables["choices"][["answer", "n"]].to_numpy().tolist() == [["b", 1]]
     assert tables["comments"][["bot", "text"]].to_numpy().tolist() == [["b", "Funnier"]]
 

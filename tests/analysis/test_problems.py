@@ -1,12 +1,11 @@
 """The problem detector in the report and in the export of sound pairs."""
 
 import csv
-from io import StringIO
 
 import pytest
-from analysis.downloads import export_download
 
 from analysis.api import build_report
+from analysis.exports import FORMATS
 from analysis.records import Message
 from chatbots.errors import UserError
 from chatbots.self_assessment.availability import unavailable_reason
@@ -29,7 +28,7 @@ def study_of(*chats):
 
 
 def sound_pairs(data):
-    return list(csv.DictReader(StringIO(export_download(data, "sound-pairs").content.decode())))
+    return list(csv.DictReader(line for _, line in FORMATS["sound-pairs"].pieces(data)))
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
-"""Record version 2: trials, and the seats that stood for them in version 1."""
+"""Trials, and the seats that stood for them in version 1."""
 
 import json
 
 import pytest
 
 from analysis.api import load
-from analysis.dataset import Dataset, with_ratings_on_seats
+from analysis.dataset import Dataset
 from analysis.exports import write_export
 from analysis.records import Question, Trial
 from chatbots.errors import UserError
@@ -41,7 +41,7 @@ def test_checks_exclusions_judges_and_other_origins_stay_out_of_the_rows():
     ]
     assert ratings(live.analysed(judges=True)) == [("model", "beta", 5)]
     assert ratings(data.only("pilot").analysed()) == [("bob", "alpha", 2)]
-    assert [view.seat.rater for view in live.analysed()] == ["ann", "cat", "cat"]
+    assert [view.trial.rater for view in live.analysed()] == ["ann", "cat", "cat"]
 
 
 def test_an_export_gives_back_every_trial(tmp_path):
@@ -52,21 +52,26 @@ def test_an_export_gives_back_every_trial(tmp_path):
     assert again.dialogues == data.dialogues
 
 
-def test_a_rated_seat_and_a_trial_say_the_same():
+def test_an_export_repeats_ratings_on_seats_and_those_stand_in_for_missing_trials(tmp_path):
     chats = [made_up.dialogue(n, "alpha", f"r{n}", {"quality": n}) for n in (1, 2)]
-    old = Dataset(made_up.plain_study(quality="scale"), chats)
-    trials = list(old.every_trial())
-    bare = [made_up.dialogue(n, "alpha", "", {}, seat={"outcome": None}) for n in (1, 2)]
-    assert with_ratings_on_seats(bare, trials) == chats
-    both = Dataset(old.study, chats, trials=trials)
-    assert ratings(both.views()) == ratings(old.views()) == [("r1", "alpha", 1), ("r2", "alpha", 2)]
+    data = made_up.dataset(made_up.plain_study(quality="scale"), chats)
+    data.trials.append(trial(9, "model", {"1": {"quality": 5}}, is_judge=True))
+    (path,) = write_export(data, "jsonl", tmp_path / "all.jsonl")
+    expected = [("r1", "alpha", 1), ("r2", "alpha", 2)]
+    assert ratings(load(path).views()) == expected
+    lines = [json.loads(line) for line in path.read_text().splitlines()]
+    kept = [line for line in lines if line["record"] != "trial" or line["is_judge"]]
+    again = load(made_up.write_lines(path, kept))
+    assert ratings(again.views()) == expected and len(again.trials) == 3
 
 
-def test_a_judge_does_not_hide_the_person_in_the_seat():
-    chat = made_up.dialogue(1, "alpha", "ann", {"quality": 2})
-    judged = trial(1, "model", {"1": {"quality": 5}}, is_judge=True)
-    data = Dataset(made_up.plain_study(quality="scale"), [chat], trials=[judged])
-    assert ratings(data.analysed()) == [("ann", "alpha", 2)]
+def test_an_export_whose_study_file_is_not_understood_still_gives_its_ratings(tmp_path):
+    chats = [made_up.dialogue(1, "a", "ann", {"engagingness": 2})]
+    (path,) = write_export(made_up.dataset(made_up.study_record(), chats), "jsonl", tmp_path / "a")
+    assert load(path).study.protocol.bots["a"].kind == "echo"
+    path.write_text(path.read_text().replace('"kind": "echo"', '"kind": "oracle"'))
+    found = load(path)
+    assert ratings(found.views()) == [("ann", "a", 2)] and "(bots.a)" in found.notes[0]
 
 
 def test_a_vote_needs_no_transcript():

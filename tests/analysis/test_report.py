@@ -105,10 +105,10 @@ def test_only_analysed_dialogues_count_and_the_rest_keep_their_reasons():
     report = report_on(
         [
             dialogue(1, "a", "r1", {"engagingness": 1}),
-            dialogue(2, "a", "r2", {"engagingness": 3}, seat={"flags": ["fast_typing"]}),
+            dialogue(2, "a", "r2", {"engagingness": 3}, rating={"flags": ["fast_typing"]}),
             dialogue(3, "a", "r3", five, excluded_reason="Wrote nonsense"),
             dialogue(4, "a", "r4", five, is_fallback=True),
-            dialogue(5, "a", "r5", {}, seat={"outcome": "left", "reason": "bot_failed"}),
+            dialogue(5, "a", "r5", {}, rating={"outcome": "left", "reason": "bot_failed"}),
             dialogue(6, "a", "r6", five, origin="pilot"),
         ]
     )
@@ -140,7 +140,7 @@ def test_origins_are_never_pooled():
 def test_uneven_drop_out_and_lateness_are_warned_of():
     assert not report_on(rated({"a": 3, "b": 3}, lateness=5)).warnings
     left = {"outcome": "left", "reason": "timed_out_chatting"}
-    lost = [dialogue(100 + i, "b", f"x{i}", {}, lateness=5, seat=left) for i in range(10)]
+    lost = [dialogue(100 + i, "b", f"x{i}", {}, lateness=5, rating=left) for i in range(10)]
     drop_out, lateness = report_on(rated({"a": 3, "b": 3}) + lost).warnings
     assert drop_out.startswith("Drop-out differs between bots, from 0% for a to 25% for b")
     assert "late reply" in lateness

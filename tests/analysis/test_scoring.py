@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from analysis.belief import dialogue_beliefs
 from analysis.scoring import Scorer, discovery_by_turn
 
 from analysis.api import load, score
 from analysis.metrics import text_metrics
+from analysis.metrics.belief import beliefs_and_warning
 from chatbots.discovery import discovery_score, fact_precision, fitted_temperature, normalise_fact
 from chatbots.discovery.human_model import HumanModel, load_human_model
 from chatbots.errors import UserError
@@ -99,7 +99,7 @@ def test_each_turns_score_is_that_of_the_dialogue_so_far():
 
 
 def test_the_belief_starts_even_and_ends_at_the_reported_score(log):
-    belief = dialogue_beliefs(load(log))[0]
+    belief = beliefs_and_warning(load(log))[0][0]
     assert belief.probabilities[0] == pytest.approx([3 / 30] * 30)
     assert len(belief.probabilities) == len(belief.messages) + 1 == 3
     assert belief.discovery_score == score(load(log))["discovery_score"][0]

@@ -7,14 +7,14 @@ from datetime import timedelta
 from io import BytesIO, StringIO
 
 import pytest
-from analysis.belief import dialogue_beliefs
-from analysis.downloads import export_download
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 
 from analysis.api import build_report, load
+from analysis.exports.downloads import write_download
+from analysis.metrics.belief import beliefs_and_warning
 from analysis.readers.database import read_dialogue, read_study
 from surveys.chat import room
 from surveys.models import Dialogue, Participation
@@ -114,8 +114,8 @@ def test_exports_are_pseudonymous_and_safe(study, tmp_path):
 
     named = export(tmp_path, "csv", "--platform-ids")
     assert read_csv(named / "dialogues.csv")[0]["worker_id"] == "PLATFORM-0"
-    archive = zipfile.ZipFile(BytesIO(export_download(read_study(study), "csv").content))
-    assert len(archive.namelist()) == 3
+    write_download(read_study(study), "csv", archive := BytesIO())
+    assert len(zipfile.ZipFile(archive).namelist()) == 3
 
 
 def test_the_parlai_and_csv_exports_give_the_same_ratings_back(study, tmp_path):
@@ -152,7 +152,7 @@ def test_two_people_give_a_row_and_a_belief_each():
     rows = build_report(read_study(study)).tables["dialogues"]
     seen = rows[["bot", "engagingness", "question_pct", "mean_length"]].to_numpy().tolist()
     assert seen == [["people", 1, 0, 2], ["people", 2, 100, 4]]
-    beliefs = dialogue_beliefs(read_dialogue(Dialogue.objects.get()))
+    beliefs, _ = beliefs_and_warning(read_dialogue(Dialogue.objects.get()))
     assert [belief.discovery_score for belief in beliefs] == list(rows["discovery_score"])
 
 
