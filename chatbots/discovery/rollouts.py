@@ -32,11 +32,6 @@ class Outcomes(NamedTuple):
     gains: Tensor  # [N]
     controls: Tensor  # [N, any], the control variates
 
-    @property
-    def luck(self) -> Tensor:
-        """The name that `controls` had in 0.1.0."""
-        return self.controls
-
 
 class Rollouts:
     """For any model of the human. The control variates say which fact a reply points to."""
@@ -115,8 +110,6 @@ class MixtureRollouts(Rollouts):
     def uncertainty(self, q: Tensor) -> Tensor:
         """How much the certainty can still be expected to rise."""
         return (q * (1 - q)) @ self.fact_gains
-
-    doubt = uncertainty  # Its name in 0.1.0.
 
     def forecast(self, outputs: Tensor, gates: Tensor, q: Tensor) -> Forecast:
         odds = (self.simulator.network.from_state(outputs).tanh() @ self.exponents.T).exp2_()
