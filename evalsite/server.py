@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import resource
 import signal
 import socket
 import sys
@@ -52,7 +53,8 @@ def _config() -> uvicorn.Config:
         access_log=False,  # Addresses hold tokens and platform ids.
         server_header=False,
         ws_max_size=MAX_FRAME_BYTES,
-        ws_per_message_deflate=False,  # Frames are small, and compressors are not.
+        # Compression is off, since each socket's compressor would take more memory than it saves.
+        ws_per_message_deflate=False,
         timeout_graceful_shutdown=10,
     )
 
@@ -60,6 +62,10 @@ def _config() -> uvicorn.Config:
 def serve_until_signalled(listener: socket.socket) -> None:
     sys.setswitchinterval(THREAD_SLICE_SECONDS)
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    # Each worker holds several sockets, and the usual limit is 1,024 open files.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError):  # macOS refuses its own "unlimited".
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     # Once it has stopped, uvicorn raises the signal again. It was asked for, so it is no failure.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):

@@ -75,7 +75,6 @@ MIDDLEWARE = [
     "evalsite.middleware.BrowserLanguageMiddleware",
     "evalsite.middleware.OutageMiddleware",
     "evalsite.middleware.Utf8Middleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

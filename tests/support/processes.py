@@ -92,6 +92,9 @@ class Process:
         status = Path(f"/proc/{self.child.pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
+    def threads(self):
+        return len(list(Path(f"/proc/{self.child.pid}/task").iterdir()))
+
     def stop(self, with_signal=None):
         self.child.send_signal(with_signal or self.stop_signal)
         try:
