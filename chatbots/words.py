@@ -1,0 +1,15 @@
+"""Wording that messages and reports share."""
+
+from collections.abc import Iterable
+
+
+def plural(amount: float, noun: str) -> str:
+    """Such as "1 vote" and "1,200 votes"."""
+    return f"{amount:,.0f} {noun}{'' if amount == 1 else 's'}"
+
+
+def some_of(names: Iterable[str], most: int = 12) -> str:
+    """A list for a message, which stays short however many names a file has."""
+    names = [name if len(name) <= 60 else f"{name[:59]}…" for name in names]
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
