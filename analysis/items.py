@@ -89,9 +89,9 @@ def cluster_rows(rows: Sequence[Shown]) -> pd.DataFrame:
 
     frame = pd.DataFrame(
         {
-            "rater": _numbered([trial.rater or id(trial) for trial in trials]),
+            "rater": numbered([trial.rater or id(trial) for trial in trials]),
             ITEM: find_items(rows).codes,
-            "unit": _numbered([frozenset(map(transcript_key, row)) for row in rows]),
+            "unit": numbered([frozenset(map(transcript_key, row)) for row in rows]),
             "person": pd.Series([trial.rater for trial in trials], dtype=object),
             "sitting": pd.Series([trial.sitting for trial in trials], dtype=object),
             "task": pd.Series([row[0].task for row in rows], dtype=object),
@@ -101,6 +101,6 @@ def cluster_rows(rows: Sequence[Shown]) -> pd.DataFrame:
     return one_rater_as_independent(frame)
 
 
-def _numbered(labels: Sequence[Hashable]) -> np.ndarray:
+def numbered(labels: Sequence[Hashable]) -> np.ndarray:
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels], dtype=int)

@@ -20,6 +20,7 @@ ORIGINS: tuple[Origin, ...] = ("live", "pilot", "simulated")  # In order of pref
 SIMULATED_NOTICE = "Simulated workers: the ratings are random and say nothing about the bots."
 
 Outcome = Literal["rated", "in_progress", "left"]
+When = Literal["before", "after"]  # The chat, or the place of one in an arm that has none.
 JUDGE = "judge"  # The rater of a judge's trial. After a colon, it also ends the trial's id.
 VOTES = ("a", "b", "tie", "both_bad")  # The values that an answer to a vote can take.
 
@@ -76,6 +77,16 @@ class Question(Record):
         return self.is_numeric and self.is_about_dialogue
 
 
+class Measure(Question):
+    """The mean of one or more numeric answers about the worker, on which the arms are compared."""
+
+    about: Literal["worker"] = "worker"
+    min: float
+    max: float
+    after: tuple[str, ...] = Field(min_length=1)  # The items. A leading minus reverses one.
+    before: tuple[str, ...] = ()
+
+
 class Answer(Record):
     question: str
     # A number, an option, the ticked options or text; one of VOTES; the chosen persona's index;
@@ -85,6 +96,7 @@ class Answer(Record):
     reason: str = ""
     message: int | None = Field(None, ge=0)  # The position of the reply that was rated.
     turn: int | None = Field(None, ge=1)  # For a vote after each turn: how many replies each gave.
+    when: When | None = None  # For an answer about the worker.
 
 
 class Message(Record):
@@ -191,7 +203,10 @@ class Sitting(Record):
     source: str = ""
     status: str
     reason: str = ""
-    entered_at: AwareDatetime
+    bot: str = ""  # The arm that they were given, in a study with one chat for each sitting.
+    item: str = ""  # What they share with other people, if no dialogue says so.
+    excluded_reason: str = ""
+    entered_at: AwareDatetime | None = None
     consented_at: AwareDatetime | None = None
     ended_at: AwareDatetime | None = None
     pay: int | None = None  # Reward and bonuses, in minor units of the study's currency.
@@ -247,6 +262,7 @@ class Decision(Record):
 class Study(Record):
     name: str
     questions: tuple[Question, ...] = ()
+    measures: tuple[Measure, ...] = ()
     bots: tuple[str, ...] = ()
     contrasts: tuple[PlannedContrast, ...] = ()
     scoring: Scoring = Scoring()

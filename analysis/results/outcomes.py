@@ -1,4 +1,4 @@
-"""The things that bots are compared on: ratings, the rates of answers, and votes."""
+"""The things that bots are compared on: ratings, rates of answers, votes, and effects on people."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,15 +11,17 @@ import pandas as pd
 
 from analysis.dataset import Dataset, View
 from analysis.items import cluster_rows
-from analysis.records import Question
+from analysis.records import Measure, Question
+from analysis.results.people import people
 from analysis.results.votes import by_bot, preference_rows, votes_of
 from analysis.rows import answer_of, option_share
 from analysis.statistics.bradley_terry import BradleyTerry
+from analysis.statistics.effects import AdjustedMeans
 from analysis.statistics.means import GroupMeans
 from analysis.statistics.proportions import Rates
 from analysis.statistics.sources import SourceMeans
 
-Measure = Literal["rating", "rate", "vote"]
+Kind = Literal["rating", "rate", "vote", "effect"]
 
 PREFERENCE = "preference"
 YES = re.compile(r"(yes|true|ja|s[ií]|oui|نعم)\b|はい|是", re.IGNORECASE)
@@ -28,8 +30,8 @@ YES = re.compile(r"(yes|true|ja|s[ií]|oui|نعم)\b|はい|是", re.IGNORECASE)
 @dataclass(frozen=True, eq=False)
 class Outcome:
     question: Question
-    measure: Measure
-    # The columns of `cluster_rows`, with `bot` and `value`; or for votes, those of `vote_rows`.
+    measure: Kind
+    # The columns of `cluster_rows`, with `bot` and `value`; or those of `vote_rows` or `people`.
     frame: pd.DataFrame
     option: str = ""  # The answer whose rate it is.
 
@@ -69,11 +71,13 @@ class Outcome:
         return by_bot(self.frame) if self.measure == "vote" else self.frame
 
     @property
-    def means(self) -> type[GroupMeans]:
+    def means(self) -> type[GroupMeans] | type[AdjustedMeans]:
+        if self.measure == "effect":
+            return AdjustedMeans
         return GroupMeans if self.measure == "rating" else Rates
 
     @cached_property
-    def model(self) -> GroupMeans | SourceMeans | BradleyTerry:
+    def model(self) -> GroupMeans | AdjustedMeans | SourceMeans | BradleyTerry:
         """Gives each bot's level, and the differences between them."""
         if self.measure == "vote":
             return BradleyTerry(self.frame)  # A vote is within one source, so it needs no term.
@@ -84,8 +88,8 @@ class Outcome:
     def group_of(self, bot: str) -> int | None:
         """Bots share a group if votes or sources link them. One without data has no group."""
         model = self.model
-        if isinstance(model, GroupMeans):
-            return 0 if bot in model.cells.groups else None
+        if isinstance(model, GroupMeans | AdjustedMeans):
+            return 0 if model.size({bot: 1}) else None
         return int(model.group[model.bots[bot]]) if bot in model.bots else None
 
     def are_linked(self, first: str, second: str) -> bool:
@@ -101,6 +105,7 @@ def main_option(question: Question) -> str:
 def can_compare_on(question: Question) -> bool:
     has_options = question.holds in ("option", "options") and bool(question.options)
     is_special = question.type in ("vote", "preference", "persona_guess")
+    is_special |= isinstance(question, Measure)
     return question.is_rating or is_special or (has_options and question.is_about_dialogue)
 
 
@@ -110,6 +115,7 @@ class Outcomes:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
         self._made: dict[str, list[Outcome]] = {}
+        self._people: dict[str, pd.DataFrame] = {}
 
     @cached_property
     def trials(self) -> list[tuple[View, ...]]:
@@ -130,6 +136,11 @@ class Outcomes:
     def votes(self) -> pd.DataFrame:
         return votes_of(self.trials, self.dataset.study.questions)
 
+    def people(self, measure: Measure) -> pd.DataFrame:
+        if measure.name not in self._people:
+            self._people[measure.name] = people(self.dataset, measure)
+        return self._people[measure.name]
+
     def of(self, question: Question) -> list[Outcome]:
         """One for each option of a choice or a checklist, and otherwise one."""
         if question.name not in self._made:
@@ -142,7 +153,9 @@ class Outcomes:
         return [each for each in self.of(question) if not option or each.option == option]
 
     def _make(self, question: Question) -> Iterator[Outcome]:
-        if question.is_vote:
+        if isinstance(question, Measure):
+            yield Outcome(question, "effect", self.people(question).dropna(subset="value"))
+        elif question.is_vote:
             yield Outcome(question, "vote", self.votes[self.votes["question"] == question.name])
         elif question.type == "preference":
             rows = preference_rows(self.dataset).rename(columns={"bot": "a", "against": "b"})

@@ -6,12 +6,14 @@ from itertools import combinations
 from math import comb
 
 from analysis.dataset import Dataset
-from analysis.records import Question, Study
+from analysis.records import Measure, Question, Study
 from analysis.results.outcomes import Outcomes, can_compare_on
 from analysis.rows import DEFAULT_RATING, choose_rating
 from analysis.statistics.comparisons import Contrast
 from chatbots.errors import UserError
 from surveys.study_file.analysis import Analysis
+
+CONTROL_NAMES = ("control", "placebo", "baseline")
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ def analysis_plan(
     has_plan = any(own)
     question = _question(study, primary) or own[0] or _leading(study, None if has_plan else rating)
     chosen = _bot(study, baseline) or own[1]
+    if isinstance(question, Measure) and not study.protocol:  # It was named for this report.
+        primary, chosen = question.name, chosen or _control(study)
     return AnalysisPlan(
         question,
         chosen,
@@ -99,13 +103,20 @@ def _leading(study: Study, rating: str | None = None) -> Question | None:
     others = (q for q in study.questions if can_compare_on(q) and q.holds == "option")
     names = {question.name for question in study.questions if question.is_rating}
     usual = next((name for name in (DEFAULT_RATING, "overall") if name in names), None)
+    if study.measures and not rating:
+        return study.measures[0]
     return next(votes, None) or choose_rating(study, rating or usual) or next(others, None)
+
+
+def _control(study: Study) -> str | None:
+    named = [bot for bot in study.bots if bot.casefold() in CONTROL_NAMES]
+    return named[0] if len(named) == 1 else None
 
 
 def _question(study: Study, wanted: str | None) -> Question | None:
     if not wanted:
         return None
-    usable = {q.name: q for q in study.questions if can_compare_on(q)}
+    usable = {q.name: q for q in (*study.measures, *study.questions) if can_compare_on(q)}
     if name := _matching(wanted, usable):
         return usable[name]
     cure = f"Choose one of {', '.join(usable)}." if usable else "It has no such question at all."

@@ -4,12 +4,16 @@ from math import isnan, nan
 
 import pandas as pd
 
+from analysis.statistics.effects import AdjustedMeans
 from analysis.statistics.means import GroupMeans
 from analysis.statistics.multiplicity import holm
 
 
 def interaction_p(
-    frame: pd.DataFrame, value: str, subgroup: str, means: type[GroupMeans] = GroupMeans
+    frame: pd.DataFrame,
+    value: str,
+    subgroup: str,
+    means: type[GroupMeans] | type[AdjustedMeans] = GroupMeans,
 ) -> float:
     """The p of "every subgroup shows the same differences between the bots".
 

@@ -17,6 +17,15 @@ def one_rater_as_independent(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(rater=range(len(frame))) if frame["rater"].nunique() == 1 else frame
 
 
+def satterthwaite(terms: np.ndarray, own: np.ndarray, shared: np.ndarray) -> Spread:
+    """The clusters' terms have covariance diag(own) - shared sharedᵀ. Match its two moments."""
+    overlap = (shared**2).sum(axis=1)
+    squares = own @ own - 2 * own @ overlap + ((shared.T @ shared) ** 2).sum()
+    if not squares > 0:
+        return nan, nan
+    return float(terms @ terms), float((own - overlap).sum() ** 2 / squares)
+
+
 class GroupMeans:
     """Raw means per group, with standard errors clustered by rater and by item.
 
@@ -68,13 +77,8 @@ class GroupMeans:
             return nan, nan  # One cluster holds a whole group.
         loadings = coefficients / (sizes * np.sqrt(remainder))  # clusters × groups
         terms = (loadings * cells.residuals[:, columns]).sum(axis=1)
-
-        # The terms have covariance diag(own) - shared sharedᵀ; match its first two moments.
         own = (loadings**2 * counts).sum(axis=1)
-        shared = loadings * counts / np.sqrt(sizes)
-        overlap = (shared**2).sum(axis=1)
-        squares = own @ own - 2 * own @ overlap + ((shared.T @ shared) ** 2).sum()
-        return float(terms @ terms), float((own - overlap).sum() ** 2 / squares)
+        return satterthwaite(terms, own, loadings * counts / np.sqrt(sizes))
 
     def effect_size(self, weights: Mapping[Any, float]) -> float:
         """Hedges' g: the contrast in units of its groups' pooled SD, corrected for small n."""
