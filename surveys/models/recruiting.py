@@ -133,6 +133,9 @@ class Submission(models.Model):
         RETURNED = "returned", "returned"
         LAPSED = "lapsed", "timed out"
 
+    # On Prolific, returning a study is how a participant withdraws, also after finishing it.
+    WITHDREW = models.Q(status=Status.RETURNED, posting__recruitment__via=Recruitment.Via.PROLIFIC)
+
     posting = models.ForeignKey(Posting, models.PROTECT, related_name="submissions")
     participation = models.OneToOneField(
         Participation, models.PROTECT, null=True, related_name="submission"
@@ -164,3 +167,18 @@ class Submission(models.Model):
     @property
     def recruitment(self) -> Recruitment:
         return self.posting.recruitment
+
+    @property
+    def has_withdrawn(self) -> bool:
+        is_returned = self.status == self.Status.RETURNED
+        return is_returned and self.recruitment.via == Recruitment.Via.PROLIFIC
+
+
+def blocks_of(via: str, worker_id: str) -> models.QuerySet[Submission]:
+    """The submissions that keep this worker out. After an erasure, their pseudonym finds them."""
+    blocked = Submission.objects.filter(blocked=True, posting__recruitment__via=via)
+    erased = Study.objects.filter(
+        recruitments__postings__submissions__in=blocked.filter(worker_id="")
+    )
+    raters = [study.pseudonym(via, worker_id) for study in erased.only("pseudonym_key")]
+    return blocked.filter(models.Q(worker_id=worker_id) | models.Q(rater__in=raters))

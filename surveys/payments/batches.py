@@ -9,7 +9,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from chatbots.errors import UserError
-from surveys.lib.seen import Facts
+from surveys.lib.seen import UNSEEN, Facts, Seen
 from surveys.models import Action, LedgerEntry, Study
 from surveys.payments.ledger import entries_of
 
@@ -41,6 +41,7 @@ class Batch:
     @property
     def facts(self) -> Facts:
         return {
+            "its number": self.number,
             "the number to pay": len(self.waiting),
             "the number recorded as paid": len(self.paid),
             "the choice of entries": [entry.pk for entry in self.waiting],
@@ -76,10 +77,11 @@ def batch_ending_at(study: Study, origin: str, last: int) -> Batch:
 
 
 @transaction.atomic
-def give_out(study: Study, origin: str, last: int, actor: str) -> Batch:
+def give_out(study: Study, origin: str, last: int, actor: str, seen: Seen = UNSEEN) -> Batch:
     """Fix the batch that ends at entry `last`, before its lists are written. It can be repeated."""
     study.lock()
     batch = batch_ending_at(study, origin, last)
+    seen.check(f"Batch {batch.number}", batch.facts)
     if batch.given_at is None:
         rows = LedgerEntry.objects.filter(pk__in=[entry.pk for entry in batch.entries])
         count = rows.update(batch=batch.number, batched_at=timezone.now())

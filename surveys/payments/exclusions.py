@@ -1,58 +1,87 @@
-"""A rejection or a request to return excludes the worker's trials for as long as it stands."""
+"""Whether work counts follows from its submission's present state, whoever changed that.
+
+Work is left out while it is rejected, returned, or unpaid after a request to return it.
+"""
 
 from django.db.models import Q, QuerySet
 
-from surveys.models import Action, LedgerEntry, Participation, Submission, Trial
+from surveys.models import Action, LedgerEntry, Study, Submission, Trial
 from surveys.payments.stages import Stage, staged
 
 Kind = LedgerEntry.Kind
+RETURNED = "Withdrew by returning the study"
 PREFIXES: dict[str, str] = {Kind.REJECT: "Rejected", Kind.REQUEST_RETURN: "Asked to return"}
+ELSEWHERE = {kind: f"{prefix} on the marketplace's site" for kind, prefix in PREFIXES.items()}
 ACTOR = "evalsite"
 
 
-def exclude_for(entry: LedgerEntry) -> None:
-    """Exclude the trials of the worker whom this entry rejects or asks to return."""
-    _trials(entry.submission_id).filter(excluded_reason="").update(excluded_reason=_why(entry))
-
-
-def follow_decisions(submission: Submission) -> None:
-    """Call when a decision about the submission has been refused, reversed or restored.
+def follow_submissions(study: Study, origin: str) -> None:
+    """Bring the trials' exclusions in line. Call in the transaction that changed a submission.
 
     An exclusion that the researcher made with a reason of their own is left alone.
     """
-    decisions = list(submission.entries.filter(kind__in=PREFIXES))
-    for entry in decisions:
-        if entry.kind == Kind.REJECT and _stands(entry):
-            exclude_for(entry)
-    for trial in _trials(submission.pk).filter(excluded_reason__in=map(_why, decisions)):
-        # A chat between two workers stays out while a decision against either of them stands.
-        involved = Q(submission__participation=trial.participation_id) | Q(
-            submission__participation__seats__dialogue__in=trial.dialogues()
-        )
-        against = LedgerEntry.objects.filter(involved, kind__in=PREFIXES)
-        reason = next((_why(entry) for entry in against if _stands(entry)), "")
+    wanted = reasons_to_exclude(study, origin)
+    decisions = _decisions(study, origin).values_list("kind", "message")
+    derived = {RETURNED, *ELSEWHERE.values(), *(_why(*each) for each in decisions)}
+    trials = Trial.objects.of(study, origin).filter(
+        Q(excluded_reason__in=derived) | Q(excluded_reason="", pk__in=wanted)
+    )
+    for trial in trials:
+        if (reason := wanted.get(trial.pk, "")) == trial.excluded_reason:
+            continue
         unchanged = Trial.objects.filter(pk=trial.pk, excluded_reason=trial.excluded_reason)
-        was_changed = unchanged.update(excluded_reason=reason)
-        if was_changed and not reason and trial.participation_id == submission.participation_id:
+        if unchanged.update(excluded_reason=reason) and not reason:
             Action.objects.create(
-                study_id=trial.participation.study_id,
-                origin=trial.participation.origin,
-                submission=submission,
+                study=study,
+                origin=origin,
+                submission=Submission.objects.filter(participation__trials=trial).first(),
                 actor=ACTOR,
                 text=f"included {trial.subject()} again, as the decision no longer stands",
             )
 
 
-def _stands(entry: LedgerEntry) -> bool:
-    if entry.status == LedgerEntry.Status.FAILED:
-        return False
-    rejected = staged(Submission.objects.filter(entries=entry)).filter(stage=Stage.REJECTED)
-    return entry.kind == Kind.REQUEST_RETURN or rejected.exists()
+def reasons_to_exclude(study: Study, origin: str) -> dict[int, str]:
+    """By trial. A chat between two workers stays out while either of them does."""
+    if not (reasons := _reasons_by_sitting(study, origin)):
+        return {}
+    found: dict[int, str] = {}
+    for worker in ("participation", "showings__seat__dialogue__seats__participation"):
+        rows = Trial.objects.filter(**{f"{worker}__in": reasons}).values_list("pk", worker)
+        for trial, sitting in rows:
+            if trial not in found or reasons[sitting] == RETURNED:
+                found[trial] = reasons[sitting]
+    return found
 
 
-def _why(entry: LedgerEntry) -> str:
-    return f"{PREFIXES[entry.kind]}: {entry.message}"
+def _reasons_by_sitting(study: Study, origin: str) -> dict[int, str]:
+    standing = _decisions(study, origin).exclude(status=LedgerEntry.Status.FAILED)
+    messages = {(each.submission_id, each.kind): each.message for each in standing}
+    everyone = Submission.objects.filter(participation__study=study, participation__origin=origin)
+    doubtful = everyone.filter(
+        Q(status=Submission.Status.REJECTED)
+        | Q(return_requested=True)
+        | Q(pk__in=[pk for pk, _ in messages])
+    )
+    reasons = {}
+    for each in staged(doubtful):
+        was_asked = each.return_requested or (each.pk, Kind.REQUEST_RETURN) in messages
+        if each.stage == Stage.REJECTED:
+            kind = Kind.REJECT
+        elif was_asked and each.stage not in (Stage.PAYING, Stage.PAID):
+            kind = Kind.REQUEST_RETURN
+        else:
+            continue
+        message = messages.get((each.pk, kind))
+        reasons[each.participation_id] = ELSEWHERE[kind] if message is None else _why(kind, message)
+    withdrawn = everyone.filter(Submission.WITHDREW).values_list("participation", flat=True)
+    return reasons | dict.fromkeys(withdrawn, RETURNED)
 
 
-def _trials(submission_id: int | None) -> QuerySet[Trial]:
-    return Trial.objects.involving(Participation.objects.filter(submission=submission_id))
+def _decisions(study: Study, origin: str) -> QuerySet[LedgerEntry]:
+    return LedgerEntry.objects.filter(
+        kind__in=PREFIXES, posting__recruitment__study=study, posting__recruitment__origin=origin
+    )
+
+
+def _why(kind: str, message: str) -> str:
+    return f"{PREFIXES[kind]}: {message}"

@@ -20,8 +20,9 @@ from surveys.marketplaces.interface import (
 )
 from surveys.marketplaces.recruiters import marketplace_for
 from surveys.models import Action, LedgerEntry, Posting, Recruitment, Study, Submission
+from surveys.payments.bonuses import book_bonuses, paid_elsewhere
 from surveys.payments.budget import BudgetLease, OverBudget
-from surveys.payments.exclusions import follow_decisions
+from surveys.payments.exclusions import follow_submissions
 
 Kind, Status, State = LedgerEntry.Kind, LedgerEntry.Status, Posting.State
 Progress = Callable[[], None]
@@ -79,13 +80,24 @@ def order(posting: Posting, kind: str, key: str, actor: str, **fields: Any) -> L
         currency=posting.recruitment.currency,
         **fields,
     )
-    if marketplace is None or kind not in marketplace.orders:
+    is_erased = kind == Kind.UNBLOCK and not fields["submission"].worker_id
+    if marketplace is None or kind not in marketplace.orders or is_erased:
         entry.move(Status.LISTED)
         if kind not in LedgerEntry.PAYMENTS or not entry.amount:
             conclude(entry, Status.DONE, "Recorded here only.")
-    if kind == Kind.APPROVE and entry.submission:  # It may reverse a rejection.
-        follow_decisions(entry.submission)
+    _follow(entry)
     return entry
+
+
+def _follow(entry: LedgerEntry) -> None:
+    """Exclude or include work, now that a decision has been made or has failed."""
+    submission, recruitment = entry.submission, entry.posting.recruitment
+    if submission is None or entry.kind not in (*EFFECTS, *LedgerEntry.BONUSES):
+        return
+    # Paying changes nothing for those who were never rejected or asked to return.
+    was_refused = submission.return_requested or submission.status == Submission.Status.REJECTED
+    if was_refused or entry.kind not in LedgerEntry.PAYMENTS:
+        follow_submissions(recruitment.study, recruitment.origin)
 
 
 def needs_a_person(entry: LedgerEntry) -> bool:
@@ -147,6 +159,8 @@ def _carry_out(lease: BudgetLease, marketplace: Marketplace, entry: LedgerEntry)
         pause_before(attempt)
         lease.renew()
         before, fee = entry.status, entry.fee
+        if before == Status.PENDING and entry.kind in LedgerEntry.BONUSES:
+            _refuse_if_paid_elsewhere(lease, marketplace, entry)
         call = marketplace.prepare(entry, again=before == Status.UNKNOWN)
         _claim(lease, entry, fee_changed=entry.fee != fee)
         try:
@@ -160,6 +174,15 @@ def _carry_out(lease: BudgetLease, marketplace: Marketplace, entry: LedgerEntry)
         else:
             conclude(entry, Status.DONE, remote_id=remote_id)
             return
+
+
+def _refuse_if_paid_elsewhere(
+    lease: BudgetLease, marketplace: Marketplace, entry: LedgerEntry
+) -> None:
+    assert entry.submission
+    found = book_bonuses(lease, marketplace, entry.submission)
+    if entry.amount in found or (found and entry.kind == Kind.COMPENSATE):
+        raise Refused(f"{paid_elsewhere(entry.submission)} So this was not sent.")
 
 
 def _claim(lease: BudgetLease, entry: LedgerEntry, fee_changed: bool) -> None:
@@ -195,8 +218,8 @@ def conclude(entry: LedgerEntry, status: str, note: str = "", remote_id: str | N
         Recruitment.objects.filter(postings=entry.posting_id).update(
             wanted=Greatest(F("wanted") - entry.places, 0)
         )
-    elif status == Status.FAILED and entry.kind in EFFECTS and entry.submission:
-        follow_decisions(entry.submission)
+    elif status == Status.FAILED:
+        _follow(entry)
 
 
 def order_places(recruitment: Recruitment, count: int, actor: str) -> None:

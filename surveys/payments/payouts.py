@@ -1,7 +1,6 @@
 """Paying workers: first a plan that shows its total, then one function that carries it out."""
 
 import hashlib
-import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from surveys.marketplaces.money import show_money
 from surveys.marketplaces.recruiters import marketplace_for
 from surveys.models import LedgerEntry, Origin, Recruitment, Study, Submission
 from surveys.payments import ledger
+from surveys.payments.bonuses import estimated_fee, paid_elsewhere
 from surveys.payments.budget import BudgetLease, currency_of, spending
 from surveys.payments.review import clean_reason
 from surveys.payments.stages import Stage, facts, payable_by_bonus, submissions
@@ -41,6 +41,8 @@ class Payment:
             return f"This reverses the rejection of submission {number}."
         if self.kind == Kind.APPROVE and submission.return_requested:
             return f"The worker of submission {number} was asked to return it."
+        if self.kind != Kind.APPROVE and (earlier := paid_elsewhere(submission)):
+            return f"{earlier} This payment comes on top."
         is_reward = self.kind == Kind.BONUS and self.amount == submission.posting.reward
         if is_reward and payable_by_bonus(submission):
             return (
@@ -55,6 +57,7 @@ class Payout:
     study: Study
     origin: str
     payments: tuple[Payment, ...]
+    left_out: tuple[str, ...] = ()  # For each person whom it skips, the reason.
 
     @property
     def total(self) -> int:
@@ -71,7 +74,7 @@ class Payout:
 
     @property
     def notes(self) -> list[str]:
-        return [note for payment in self.payments if (note := payment.note)]
+        return [*filter(None, (payment.note for payment in self.payments)), *self.left_out]
 
     def money(self, minor: int) -> str:
         return show_money(minor, currency_of(self.study, self.origin))
@@ -112,8 +115,15 @@ def plan_unflagged(study: Study, origin: str) -> Payout:
 
 def plan_owed(study: Study, origin: str) -> Payout:
     """Compensate those who earned the reward, and whose place has lapsed or been returned."""
-    owed = submissions(study, origin).filter(stage=Stage.OWED).exclude(status=Status.WORKING)
-    return Payout(study, origin, tuple(map(_reward, owed.exclude(worker_id=""))))
+    payments, left_out = [], []
+    for each in submissions(study, origin).filter(stage=Stage.OWED):
+        try:
+            if earlier := paid_elsewhere(each):
+                raise UserError(f"{earlier} If the reward is still due, pay it by its number.")
+            payments.append(_reward(each))
+        except UserError as obstacle:
+            left_out.append(f"Left out: {obstacle}")
+    return Payout(study, origin, tuple(payments), tuple(left_out))
 
 
 def plan_rewards(chosen: Sequence[Submission]) -> Payout:
@@ -221,9 +231,8 @@ def _bonus(submission: Submission, amount: int, reason: str) -> Payment:
     earlier = submission.entries.filter(key=key).exclude(status=LedgerEntry.Status.FAILED)
     if entry := earlier.first():
         raise UserError(_repeat_of(entry))
-    posting = submission.posting
-    # An estimate, at the reward's rate. The marketplace's own figure replaces it before paying.
-    fee = math.ceil(amount * posting.fee / posting.reward) if posting.reward else 0
+    # The marketplace's own figure replaces this before paying.
+    fee = estimated_fee(submission.posting, amount)
     return Payment(submission, Kind.BONUS, key, amount, fee, reason)
 
 
@@ -238,7 +247,9 @@ def _repeat_of(bonus: LedgerEntry) -> str:
 
 def _require_reachable(submission: Submission) -> None:
     if not submission.worker_id:
-        raise UserError(f"The worker's id was erased from submission {submission.pk}.")
+        raise UserError(
+            f"The worker's id was erased from submission {submission.pk}, so they cannot be paid."
+        )
     if submission.status == Status.WORKING and not submission.recruitment.by_hand:
         raise UserError(
             f"The worker may still submit number {submission.pk}. Wait for that, or its time-out."

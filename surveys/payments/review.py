@@ -20,10 +20,11 @@ from surveys.models import (
     Submission,
     Trial,
 )
+from surveys.models.recruiting import blocks_of
 from surveys.models.study import new_key
 from surveys.payments import ledger
 from surveys.payments.budget import BudgetLease, spending
-from surveys.payments.exclusions import exclude_for
+from surveys.payments.exclusions import reasons_to_exclude
 from surveys.payments.stages import Stage, facts, submissions
 
 Kind = LedgerEntry.Kind
@@ -115,14 +116,16 @@ def why_unrecognisable(submission: Submission) -> str:
 def block(submission: Submission, actor: str, blocked: bool = True) -> list[str]:
     """Keep the worker out of all studies here. It leaves no mark on their account."""
     recruitment = submission.recruitment
-    if (obstacle := why_unrecognisable(submission)) and (blocked or not submission.worker_id):
+    if blocked and (obstacle := why_unrecognisable(submission)):
         raise UserError(obstacle)
     kind = Kind.BLOCK if blocked else Kind.UNBLOCK
     with spending(recruitment.study, recruitment.origin) as lease:
         with transaction.atomic():
-            Submission.objects.filter(
-                worker_id=submission.worker_id, posting__recruitment__via=recruitment.via
-            ).update(blocked=blocked)
+            theirs = Q(pk=submission.pk)
+            if worker := submission.worker_id:
+                theirs |= Q(worker_id=worker, posting__recruitment__via=recruitment.via)
+                theirs |= Q(pk__in=blocks_of(recruitment.via, worker))
+            Submission.objects.filter(theirs).update(blocked=blocked)
             ledger.order(submission.posting, kind, new_key(), actor, submission=submission)
             ledger.record(submission, actor, f"{kind}ed the worker")
         return _carry_out(lease, submission)
@@ -144,12 +147,6 @@ def include(dialogue: Dialogue, actor: str, worker: Participation | None = None)
     _store_exclusion(dialogue, worker, "", actor)
 
 
-def dialogues_of(participation: Participation | None) -> list[Dialogue]:
-    """Those that the worker had or read, in order."""
-    trials = participation.trials.all() if participation else []
-    return [dialogue for trial in trials for dialogue in trial.dialogues()]
-
-
 def _store_exclusion(
     dialogue: Dialogue, worker: Participation | None, reason: str, actor: str
 ) -> None:
@@ -162,10 +159,13 @@ def _store_exclusion(
     is_gone = Q(participation__status=Participation.Status.WITHDRAWN)
     if trials.filter(is_gone).exists() or any(d.is_stored and d.reason for d in trial.dialogues()):
         raise UserError(f"Dialogue {dialogue.pk} was erased, so it stays out of the report.")
+    origin = trial.participation.origin
+    if not reason and (why := reasons_to_exclude(dialogue.study, origin).get(trial.pk)):
+        raise UserError(f"This work stays out of the report while that stands: {why}")
     trials.update(excluded_reason=reason)
     Action.objects.create(
         study=dialogue.study,
-        origin=trial.participation.origin,
+        origin=origin,
         submission=Submission.objects.filter(participation__trials__in=trials).first(),
         actor=actor,
         text=f"excluded {trial.subject()}: {reason}"
@@ -198,7 +198,7 @@ def _order(submission: Submission, kind: str, actor: str, **fields: str) -> None
     earlier = submission.entries.filter(kind=kind, status=LedgerEntry.Status.DONE).count()
     key = f"{kind}:{submission.pk}" + (f":{earlier}" if earlier else "")
     submission.recruitment.study.lock()
-    exclude_for(ledger.order(submission.posting, kind, key, actor, submission=submission, **fields))
+    ledger.order(submission.posting, kind, key, actor, submission=submission, **fields)
 
 
 def _carry_out(lease: BudgetLease, submission: Submission) -> list[str]:

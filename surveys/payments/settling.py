@@ -80,8 +80,7 @@ def settle_batch(study: Study, origin: str, last: int, actor: str, seen: Seen = 
     """Record as paid what waits in the batch that ends at entry `last`, and nothing else."""
     with spending(study, origin) as lease, transaction.atomic():
         lease.renew()
-        batch = give_out(study, origin, last, actor)
-        seen.check(f"Batch {batch.number}", batch.facts)
+        batch = give_out(study, origin, last, actor, seen)
         if not batch.waiting:
             raise UserError(f"Batch {batch.number} has been settled already.")
         for entry in batch.waiting:

@@ -1,9 +1,10 @@
 """The stage of each submission, worked out from the sitting, the marketplace and the ledger."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.db import models
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, Exists, Func, OuterRef, Q, QuerySet, Value, When
 
 from surveys.lib.seen import Facts
 from surveys.models import (
@@ -21,6 +22,7 @@ Kind, Status = LedgerEntry.Kind, Submission.Status
 EARNING = (Participation.Status.FINISHED, Participation.Status.FAILED)
 EARNED = Q(participation__status__in=EARNING)
 BY_HAND = Q(posting__recruitment__endpoint=Recruitment.Endpoint.MANUAL)
+OUR_FAULT = Q(participation__status=Participation.Status.FAILED)
 GONE = Q(status__in=[Status.RETURNED, Status.LAPSED])
 # Work that timed out or was returned can be paid only by a bonus. Without a token we cannot see
 # whose did, so there it may be anyone's.
@@ -37,22 +39,34 @@ class Stage(models.TextChoices):
     LEFT = "left", "left"
 
 
+def _has_entry(kinds: Iterable[str], statuses: Iterable[str], of_reward: bool = False) -> Func:
+    """Whether the ledger holds such an entry for the submission.
+
+    This is SQL because every sync and payment asks for stages many times, and Django took longer
+    to build six subqueries than the database takes to run them.
+    """
+    kinds, statuses = (", ".join(f"'{each}'" for each in names) for names in (kinds, statuses))
+    test = f"e.kind IN ({kinds}) AND e.status IN ({statuses})"
+    if of_reward:
+        test += " AND e.amount = (SELECT p.reward FROM surveys_posting p WHERE p.id = e.posting_id)"
+    rows = "SELECT 1 FROM surveys_ledgerentry e WHERE e.submission_id = %(expressions)s"
+    return Func("pk", template=f"EXISTS ({rows} AND {test})", output_field=models.BooleanField())
+
+
 def staged(found: QuerySet[Submission]) -> QuerySet[Any]:
     """Add each submission's `stage`."""
-    entries = LedgerEntry.objects.filter(submission=OuterRef("pk")).exclude(status="failed")
-    rewards = entries.filter(kind__in=LedgerEntry.REWARDS)
-    # Where only a bonus may be able to pay the reward, a bonus of the same amount is the reward.
-    in_its_place = entries.filter(kind=Kind.BONUS, amount=F("posting__reward"))
-    rejecting = entries.filter(kind=Kind.REJECT, status__in=LedgerEntry.UNFINISHED)
+    done, ordered = ["done"], [*LedgerEntry.UNFINISHED, "listed"]
+    rejecting = _has_entry([Kind.REJECT], LedgerEntry.UNFINISHED)
     under_way = Q(participation=None) | Q(participation__status__in=Participation.ACTIVE)
     stages = [
-        (Stage.PAID, Q(status=Status.APPROVED) | Exists(rewards.filter(status="done"))),
-        (Stage.PAYING, Exists(rewards)),
-        (Stage.REJECTED, Q(status=Status.REJECTED) | Exists(rejecting)),
-        (Stage.PAID, MAY_NEED_A_BONUS & Exists(in_its_place.filter(status="done"))),
-        (Stage.PAYING, MAY_NEED_A_BONUS & Exists(in_its_place)),
+        (Stage.PAID, Q(status=Status.APPROVED) | _has_entry(LedgerEntry.REWARDS, done)),
+        (Stage.PAYING, _has_entry(LedgerEntry.REWARDS, ordered)),
+        (Stage.REJECTED, Q(status=Status.REJECTED) | rejecting),
+        # Where only a bonus may be able to pay the reward, a bonus of that amount is the reward.
+        (Stage.PAID, MAY_NEED_A_BONUS & _has_entry([Kind.BONUS], done, of_reward=True)),
+        (Stage.PAYING, MAY_NEED_A_BONUS & _has_entry([Kind.BONUS], ordered, of_reward=True)),
         (Stage.REVIEW, Q(status=Status.SUBMITTED) | (BY_HAND & EARNED)),
-        (Stage.OWED, EARNED & Q(return_requested=False)),
+        (Stage.OWED, OUR_FAULT | (EARNED & Q(return_requested=False) & ~Submission.WITHDREW)),
         (Stage.WORKING, Q(status=Status.WORKING) & under_way),
     ]
     first_that_fits = (When(test, then=Value(stage.value)) for stage, test in stages)

@@ -8,8 +8,9 @@ from django.db.models import F, Q, QuerySet, Sum
 from surveys.marketplaces.money import show_money
 from surveys.models import LedgerEntry, Origin, Study, Submission
 from surveys.payments.budget import cap_of, committed, currency_of
+from surveys.payments.exclusions import RETURNED
 from surveys.payments.ledger import entries_of, needs_a_person
-from surveys.payments.stages import EARNED, EARNING, Stage, submissions
+from surveys.payments.stages import EARNED, EARNING, Stage, staged, submissions
 
 Kind, Status = LedgerEntry.Kind, Submission.Status
 
@@ -42,7 +43,9 @@ def concerns(submission: Submission) -> list[str]:
     found = [flag.detail for flag in sitting.flags.all()]
     if sitting.status not in EARNING:
         found.append(f"Did not finish: {sitting.get_status_display().lower()}")
-    if submission.return_requested:
+    if submission.has_withdrawn:
+        found.append(RETURNED)
+    elif submission.return_requested:
         found.append("Was asked to return the place")
     return found
 
@@ -79,9 +82,12 @@ def books(study: Study, origin: str) -> Books:
     done = entries.filter(status="done", kind__in=LedgerEntry.PAYMENTS)
     unfinished = entries.exclude(status__in=["done", "failed"]).count()
     ours = sorted(done.filter(kind=Kind.APPROVE).values_list("submission", flat=True))
-    theirs = submissions(study, origin).filter(status=Status.APPROVED).values_list("pk", flat=True)
+    everyone = Submission.objects.filter(
+        posting__recruitment__study=study, posting__recruitment__origin=origin
+    )
+    theirs = everyone.filter(status=Status.APPROVED).values_list("pk", flat=True)
     in_queue = EARNED & Q(stage=Stage.REVIEW, return_requested=False)
-    unpaid = submissions(study, origin).filter(in_queue | Q(stage__in=[Stage.OWED, Stage.PAYING]))
+    unpaid = staged(everyone).filter(in_queue | Q(stage__in=[Stage.OWED, Stage.PAYING]))
     return Books(
         currency=currency_of(study, origin),
         cap=cap_of(study, origin),

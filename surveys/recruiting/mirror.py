@@ -8,7 +8,7 @@ from django.utils import timezone
 from surveys.marketplaces.interface import Snapshot, Work
 from surveys.marketplaces.money import show_money
 from surveys.models import Action, LedgerEntry, Participation, Posting, Submission
-from surveys.payments.exclusions import follow_decisions
+from surveys.payments.exclusions import follow_submissions
 from surveys.sitting.demand import submissions_of
 from surveys.sitting.leaving import leave
 from surveys.sitting.steps import with_study_locked
@@ -47,6 +47,7 @@ def store_snapshot(posting: Posting, snapshot: Snapshot) -> None:
         if unlisted.status == Status.WORKING and (passed_on or overdue):
             unlisted.status = Status.RETURNED if passed_on else Status.LAPSED
             unlisted.save(update_fields=["status"])
+    follow_submissions(recruitment.study, recruitment.origin)
 
 
 def _store_places(posting: Posting, places: int) -> None:
@@ -98,12 +99,9 @@ def _store_work(posting: Posting, submission: Submission, work: Work) -> None:
     }
     if all(getattr(submission, name) == value for name, value in fields.items()):
         return
-    rejection_changed = (submission.status == Status.REJECTED) != (work.status == Status.REJECTED)
     for name, value in fields.items():
         setattr(submission, name, value)
     submission.save(update_fields=list(fields) if submission.pk else None)
-    if rejection_changed:
-        follow_decisions(submission)
     # A worker who timed out may go on, since the delay can be ours, and is then owed the reward.
     if work.status == Status.RETURNED and submission.participation:
         with with_study_locked(submission.participation) as participation:

@@ -8,6 +8,7 @@ from datetime import timedelta
 from django.db.models import Q, Sum
 from django.utils import timezone
 
+from chatbots.words import plural
 from surveys.marketplaces.money import minor_units, show_money
 from surveys.marketplaces.prolific.rules import IF_NOT_RETURNED
 from surveys.models import Recruitment, Study, Submission
@@ -83,14 +84,17 @@ def _on_terms(recruitment: Recruitment) -> Iterator[Mismatch]:
     if recruitment.status == Recruitment.Status.OPEN:
         halted = recruitment.postings.filter(state__in=["paused", "ended"], may_open=False)
         if free := halted.aggregate(free=Sum("free"))["free"]:
-            yield Mismatch("halted", f"{name} has {free} free places off offer: resume, or stop")
+            yield Mismatch(
+                "halted", f"{name} has {plural(free, 'free place')} off offer: resume, or stop"
+            )
         if promised and promised != recruitment.reward:
-            text = f"The consent page names another reward than {name} pays: stop, and post again"
+            text = f"The study file names another reward than {name} pays: stop, and post again"
             yield Mismatch("reward_changed", text)
     times = usable(recruitment).values_list("participation__entered_at", "participation__ended_at")
     minutes = [(end - start).total_seconds() / 60 for start, end in times if end]
     if len(minutes) >= SITTINGS_FOR_A_MEDIAN:
         median = statistics.median(minutes)
         if shortfall := underpayment(recruitment, recruitment.reward, median):
-            text = f"The median sitting takes {median:.0f} minutes, so the pay is {shortfall}"
+            takes = plural(round(median), "minute")
+            text = f"The median sitting takes {takes}, so the pay is {shortfall}"
             yield Mismatch("underpaid", text)

@@ -5,6 +5,7 @@ from typing import Any
 from django.db import transaction
 
 from chatbots.errors import UserError
+from chatbots.words import plural
 from surveys.lib.seen import UNSEEN, Facts, Seen
 from surveys.marketplaces.recruiters import marketplace_for
 from surveys.models import Origin, Recruitment, Study
@@ -45,7 +46,7 @@ def post(proposal: Proposal, actor: str, draft: bool = False) -> Recruitment:
             ledger.record(
                 recruitment,
                 actor,
-                f"posted {proposal.places} places on {recruitment} for "
+                f"posted {plural(proposal.places, 'place')} on {recruitment} for "
                 f"{proposal.money(proposal.total)} (budget: {proposal.money(proposal.cap)})",
             )
         sync_with_lease(lease, recruitment, refill=False)

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from django.conf import settings
 
 from chatbots.errors import UserError
+from chatbots.words import plural
 from surveys.marketplaces.interface import Quote
 from surveys.marketplaces.money import minor_units, show_money
 from surveys.marketplaces.recruiters import recruiter_class, recruiter_for
 from surveys.models import Origin, Recruitment, Study
 from surveys.payments import ledger
 from surveys.payments.budget import (
-    MARGIN_PERCENT,
     committed,
     currency_of,
     find_budget,
@@ -27,7 +27,6 @@ from surveys.sitting.demand import sittings_needed, unposted
 
 Endpoint = Recruitment.Endpoint
 DEFAULT_SANDBOX_URL = "http://localhost:8001"
-HEADROOM_PERCENT = MARGIN_PERCENT
 MOST_PLACES = 100_000
 PLAY_CENTS_A_MINUTE = 20  # What the sandbox pays for a study that names no reward.
 
@@ -63,11 +62,12 @@ class Proposal:
 
     def figures(self) -> dict[str, str]:
         minutes, balance = self.recruitment.study.protocol.pay.minutes, self.quote.balance
+        hourly = self.money(self.reward * 60 // minutes)
         return {
             "Where": f"{self.recruitment}, as {self.recruitment.origin} data",
             "Places": f"{self.places:,}",
             "Reward": f"{self.money(self.reward)} each",
-            "Hourly pay": f"{self.money(self.reward * 60 // minutes)} at {minutes} minutes each",
+            "Hourly pay": f"{hourly} at {plural(minutes, 'minute')} each",
             "Fees": self.money(self.places * self.quote.fee),
             "Total": self.money(self.total),
             "Balance": "not known" if balance is None else self.money(balance),
@@ -128,7 +128,7 @@ def propose(
     warnings = [*quote.notes, *_pay_warnings(recruitment, reward)]
     if places > unplaced and origin != Origin.SIMULATED:
         warnings.append(
-            f"The study needs only {max(0, unplaced)} more places. "
+            f"The study needs only {plural(max(0, unplaced), 'more place')}. "
             "Recruiting pauses once its quotas are full."
         )
     return Proposal(

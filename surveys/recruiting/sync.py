@@ -20,7 +20,9 @@ from surveys.models import (
     Submission,
 )
 from surveys.payments import ledger
+from surveys.payments.bonuses import book_bonuses
 from surveys.payments.budget import BudgetLease, Busy, spending
+from surveys.payments.stages import EARNED, GONE, Stage, staged
 from surveys.recruiting.mirror import store_snapshot
 from surveys.recruiting.offer import HALTED, aim_of, overspending
 from surveys.sitting.demand import outstanding, sittings_allowed, sittings_needed, submissions_of
@@ -102,9 +104,12 @@ def sync_with_lease(lease: BudgetLease, recruitment: Recruitment, refill: bool =
 def _unsettled(recruitment: Recruitment) -> QuerySet[Posting]:
     """The postings in which something can still happen."""
     quiet = [State.FULL, State.ENDED] if recruitment.status == Status.STOPPED else [State.FULL]
-    undecided = submissions_of(recruitment).filter(status__in=UNDECIDED).values("posting")
+    # A rejection, a return or a time-out can be reversed on the marketplace's site for a while.
+    last_read = recruitment.synced_at or recruitment.created_at
+    reversible = Q(auto_approves_at__gt=last_read) & ~Q(status=Submission.Status.APPROVED)
+    undecided = submissions_of(recruitment).filter(Q(status__in=UNDECIDED) | reversible)
     return recruitment.postings.exclude(remote_id="").filter(
-        ~Q(state__in=quiet) | Q(working__gt=0) | Q(pk__in=undecided)
+        ~Q(state__in=quiet) | Q(working__gt=0) | Q(pk__in=undecided.values("posting"))
     )
 
 
@@ -162,7 +167,16 @@ class _Sync:
         postings = {each.pk: each for each in [*_unsettled(self.recruitment), *last]}
         for posting in postings.values():
             self.read(posting)
+        self.read_bonuses()
         return list(postings.values())
+
+    def read_bonuses(self) -> None:
+        """Those who are owed may have been paid on the marketplace's site."""
+        gone = submissions_of(self.recruitment).filter(EARNED, GONE)
+        if LedgerEntry.Kind.COMPENSATE in self.marketplace.orders and gone.exists():
+            for submission in staged(gone).filter(stage=Stage.OWED):
+                with suppress(Refused):  # The local sandbox may have been started afresh.
+                    book_bonuses(self.lease, self.marketplace, submission)
 
     def read(self, posting: Posting) -> None:
         snapshot = self.marketplace.read(posting)

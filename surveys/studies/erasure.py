@@ -33,7 +33,7 @@ from surveys.models import (
 from surveys.models.study import author_pseudonyms
 from surveys.payments.standing import Stage, submissions
 from surveys.sitting.leaving import leave
-from surveys.studies.kept_reports import forget_reports
+from surveys.studies.kept_reports import forget_reports, forget_uploads, kept_uploads
 from surveys.studies.lifecycle import versions_of
 from surveys.studies.materials import task_name
 
@@ -141,6 +141,10 @@ class Person:
         left = Seat.objects.filter(author__in=self.names).exclude(dialogue__in=self.dialogues)
         if names := sorted(set(left.values_list("dialogue__study__name", flat=True))):
             sentences.append(f"Transcripts in {', '.join(names)} name them too; erase them there.")
+        if self.submissions.filter(blocked=True).exists():
+            sentences.append("They stay blocked, since their pseudonym is kept.")
+        if kept_uploads():
+            sentences.append("All files uploaded for a report are deleted, as any may quote them.")
         for copy in copies_from_upgrades():
             sentences.append(f"{copy}, a copy from before an upgrade, is left as it is; delete it.")
         return " ".join(sentences)
@@ -197,6 +201,7 @@ def erase(person: Person, actor: str, seen: Seen = UNSEEN) -> None:
         person.submissions.update(worker_id="", address_key="")
     for study in holders:
         forget_reports(study)
+    forget_uploads()
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log holds the old pages.

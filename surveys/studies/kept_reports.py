@@ -1,4 +1,4 @@
-"""Where the console keeps a study's finished reports. Deleting them loses only time."""
+"""Where the console keeps finished reports and uploaded files. Deleting them loses only time."""
 
 import shutil
 from pathlib import Path
@@ -15,3 +15,17 @@ def reports_folder(study: Study) -> Path:
 def forget_reports(study: Study) -> None:
     """They quote what raters wrote, so an erasure has to reach them."""
     shutil.rmtree(reports_folder(study), ignore_errors=True)
+
+
+def uploads_folder() -> Path:
+    return Path(settings.EVALSITE_HOME) / "uploads"
+
+
+def kept_uploads() -> list[Path]:
+    return [files.parent for files in uploads_folder().glob("*/files")]
+
+
+def forget_uploads() -> None:
+    """Any of them may quote a person, in a form that no search for their words would find."""
+    for folder in kept_uploads():
+        shutil.rmtree(folder, ignore_errors=True)

@@ -14,7 +14,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.db import connection
 from filelock import FileLock, Timeout
@@ -24,6 +23,7 @@ from chatbots.files.text import suffix_of
 from chatbots.version import VERSION
 from evalsite.console.reports import report_process
 from evalsite.console.reports.report_process import DOWNLOAD, PAGE, PROGRESS, RESULT
+from surveys.studies.kept_reports import uploads_folder
 
 KEPT_DAYS = 7
 MOST_FILES = 10
@@ -33,17 +33,13 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson")
 Options = dict[str, Any]  # The keywords of `load` and `build_report`, with files by their names.
 
 
-def _root() -> Path:
-    return Path(settings.EVALSITE_HOME) / "uploads"
-
-
 @dataclass(frozen=True)
 class Upload:
     key: str
 
     @property
     def folder(self) -> Path:
-        return _root() / self.key
+        return uploads_folder() / self.key
 
     @property
     def names(self) -> list[str]:
@@ -109,7 +105,7 @@ class Upload:
         scratch = place / "building"
         try:
             # The files may be deleted at any moment, and then there is nothing to keep.
-            with FileLock(_root() / "building.lock"), suppress(FileNotFoundError):
+            with FileLock(uploads_folder() / "building.lock"), suppress(FileNotFoundError):
                 if not (place / RESULT).exists():
                     place.mkdir(exist_ok=True)
                     scratch.mkdir(exist_ok=True)
@@ -139,7 +135,7 @@ def keep_upload(files: Sequence[UploadedFile]) -> Upload:
         if suffix_of(Path(name)) not in SUFFIXES:
             raise UserError(f"{name} cannot be read. Save it as one of {', '.join(SUFFIXES)}.")
     upload = Upload(secrets.token_hex(8))
-    _root().mkdir(mode=0o700, parents=True, exist_ok=True)
+    uploads_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     (upload.folder / "files").mkdir(parents=True)
     for name, file in zip(names, files, strict=True):
         (upload.folder / "files" / name).write_bytes(file.read())
@@ -159,7 +155,7 @@ def delete_old_uploads() -> None:
 
 def _ages() -> list[tuple[float, str]]:
     ages = []
-    for files in _root().glob("*/files"):
+    for files in uploads_folder().glob("*/files"):
         with suppress(FileNotFoundError):
             ages.append((time.time() - files.stat().st_mtime, files.parent.name))
     return ages

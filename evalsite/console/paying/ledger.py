@@ -17,6 +17,7 @@ from evalsite.console.pages import (
     study_view,
 )
 from evalsite.console.paying.recruiting import recruited_origin
+from surveys.lib.seen import Seen, fingerprint
 from surveys.models import Study
 from surveys.payments import settling, standing
 from surveys.payments.batches import Batch, batch_ending_at, batches, give_out
@@ -54,6 +55,7 @@ def _to_pay(batch: Batch) -> dict[str, Any]:
     return {
         "batch": batch,
         "total": sum(entry.amount for entry in batch.waiting),
+        "seen": fingerprint(batch.facts),
         "lists": list(settling.payment_lists(batch.waiting)),
     }
 
@@ -64,7 +66,8 @@ def payment_list(
     request: HttpRequest, study: Study, origin: str, last: int, filename: str
 ) -> HttpResponse:
     """The first download fixes what the batch holds. Later payments start the next batch."""
-    batch = give_out(study, origin, last, request.user.get_username())
+    seen = Seen(request.GET.get("seen", ""))
+    batch = give_out(study, origin, last, request.user.get_username(), seen)
     if not batch.waiting:
         raise UserError(f"Batch {batch.number} has been settled, so nothing in it is left to pay.")
     lists = settling.payment_lists(batch.waiting)

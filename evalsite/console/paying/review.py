@@ -85,7 +85,7 @@ def _terms(payout: payouts.Payout) -> Terms:
 
 def _pay(request: HttpRequest, payout: payouts.Payout, here: str, onward: str) -> HttpResponse:
     if not payout.payments:
-        raise UserError("Nobody here can be paid just now.")
+        raise UserError(" ".join(["Nobody here can be paid just now.", *payout.left_out]))
     terms = _terms(payout)
     if not terms.are_confirmed(request):
         return terms.ask(request, warnings=[*payout.notes, *_over_budget(payout)])

@@ -20,7 +20,9 @@ class Command(DatabaseCommand):
         made = restore_backup(path).created_at
         self.stdout.write(
             f"Restored the backup of {made:%Y-%m-%d %H:%M} UTC into {describe_database()}.\n"
-            "It knows of no payment since then. Run `recruit sync` before you pay anyone."
+            "It knows of no payment since then. Run `recruit sync` before you pay anyone.\n"
+            "Warning: anyone who was erased since then is back, with their id and their words. "
+            "Run `erase` again for each of them. `recruit log` on the old site names them."
         )
         if read_or_create_key(settings.EVALSITE_HOME) != str(settings.SECRET_KEY):
             self.stdout.write(

@@ -32,7 +32,11 @@ class Command(DatabaseCommand):
             raise UserError(
                 f"This would erase {what} for good. Add --yes to do it. {person.reach()}".strip()
             )
+        reach = person.reach()
         erase(person, getpass.getuser())
-        self.stdout.write(f"Erased {what}. Earlier backups, exports and reports still hold them.")
-        if reach := person.reach():
+        self.stdout.write(
+            f"Erased {what}. Earlier backups, exports and reports still hold them, so note the "
+            "pseudonym: after restoring such a backup, you must erase them again."
+        )
+        if reach:
             self.stdout.write(reach)

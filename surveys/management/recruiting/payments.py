@@ -57,7 +57,7 @@ def _refresh(terminal: Terminal) -> None:
 
 def _pay_out(terminal: Terminal, payout: payouts.Payout) -> None:
     if not payout.payments:
-        terminal.say("There is nobody to pay in this step.")
+        terminal.say("There is nobody to pay in this step.", *payout.left_out)
         return
     terminal.figures(payout.figures())
     terminal.say(*payout.notes)

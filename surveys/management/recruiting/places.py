@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from chatbots.errors import UserError
+from chatbots.words import plural
 from surveys.chat.probes import explain_pause
 from surveys.database import describe_database
 from surveys.management.recruiting.terminal import Terminal
@@ -63,8 +64,8 @@ def status(terminal: Terminal) -> None:
     terminal.say(*explain_pause(study))
     for recruitment in terminal.recruitments():
         terminal.say(
-            f"{recruitment} is {recruitment.status}, with {usable(recruitment).count()} usable "
-            f"sittings of {recruitment.wanted}.",
+            f"{recruitment} is {recruitment.status}, with "
+            f"{plural(usable(recruitment).count(), 'usable sitting')} of {recruitment.wanted}.",
             f"  {offer_of(recruitment)}",
         )
         if recruitment.status == Status.OPEN:
@@ -104,8 +105,8 @@ def sync(terminal: Terminal) -> None:
             orders, places = syncing.look(recruitment)
             cost = show_money(places * (recruitment.reward + recruitment.fee), recruitment.currency)
             terminal.say(
-                f"On {recruitment}, a sync would send {orders} stored orders "
-                f"and add {places} places for {cost}."
+                f"On {recruitment}, a sync would send {plural(orders, 'stored order')} "
+                f"and add {plural(places, 'place')} for {cost}."
             )
         else:
             with terminal.status(f"Syncing with {recruitment}"):

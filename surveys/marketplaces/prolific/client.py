@@ -1,5 +1,6 @@
 """Prolific's API, with its errors sorted by what they say about the request's fate."""
 
+import itertools
 import os
 import re
 from functools import cache, partial
@@ -13,6 +14,7 @@ from surveys.models import Recruitment
 
 API_HOST = "https://api.prolific.com"
 APP_HOST = "https://app.prolific.com"
+SMALLEST_PAGE = 20  # What Prolific gives if it ignores the size that we ask for.
 TOKEN_CURE = "Set PROLIFIC_API_TOKEN to a token from your Prolific settings."
 
 
@@ -48,17 +50,26 @@ class Client:
         return persist(partial(self.send, method, path, body, **query))
 
     def list_all(self, path: str, **query: Any) -> list[dict[str, Any]]:
-        """Each row once. Not every listing has pages, and a page past the end is a 404, so a
-        page number is sent only after an answer that links to a next page."""
+        """Each row once. A page past the end is a 404.
+
+        Prolific has been seen to link to the next page, which its specification does not promise.
+        Without links, a listing that was asked for in pages goes on until a page is short.
+        """
         rows: dict[str, dict[str, Any]] = {}
-        number, more = 0, True
-        while more:
-            number += 1
-            page = self.ask("GET", path, **query, **({"page": number} if number > 1 else {}))
+        page = self.ask("GET", path, **query)
+        for number in itertools.count(2):
             before = len(rows)
             rows |= {row["id"]: row for row in page["results"]}
-            following = (page.get("_links", {}).get("next") or {}).get("href")
-            more = bool(following) and len(rows) > before
+            if links := page.get("_links"):
+                more = bool((links.get("next") or {}).get("href"))
+            else:
+                more = "page_size" in query and len(page["results"]) >= SMALLEST_PAGE
+            if not more or len(rows) == before:
+                break
+            try:
+                page = self.ask("GET", path, **query, page=number)
+            except NotFound:
+                break
         return list(rows.values())
 
     def signing_keys(self) -> dict[str, Any]:

@@ -127,7 +127,7 @@ class ProlificMarketplace:
 
     def bonuses_paid(self, submission: Submission) -> list[int]:
         found = self.client.ask("GET", f"submissions/{submission.session_id}/")
-        return [int(amount) for amount in found.get("bonus_payments") or []]
+        return [round(amount) for amount in found.get("bonus_payments") or []]
 
     def _order(self, method: str, path: str, body: Any = None) -> None:
         self.client.send(method, path, body)

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from chatbots.errors import UserError
+from chatbots.words import plural
 from surveys.marketplaces.interface import Arrival, BadArrival, HandBack, Outcome, Quote, Recruiter
 from surveys.marketplaces.money import decimal_text
 from surveys.marketplaces.prolific import rules
@@ -91,7 +92,7 @@ class ProlificRecruiter(Recruiter):
         if (allowed := allowed_minutes(protocol)) > protocol.recruiting.max_minutes:
             notes.append(
                 f"Participants get {allowed} minutes, the least that Prolific allows for a study "
-                f"of {protocol.pay.minutes} minutes, although max_minutes is lower."
+                f"of {plural(protocol.pay.minutes, 'minute')}, although max_minutes is lower."
             )
         funds = self.client.ask("GET", f"workspaces/{self._workspace()}/balance/")
         # The sandbox's play money is in whichever currency the study likes.

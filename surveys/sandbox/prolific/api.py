@@ -43,10 +43,12 @@ ROUTES = {
     "POST submissions/bonus-payments/": "set_up_bonuses",
     "POST bulk-bonus-payments/ID/pay/": "pay_bonuses",
 }
+# For each action, the statuses that allow it and the status that follows.
 SUBMISSION_MOVES = {
-    "APPROVE": ("AWAITING REVIEW", "APPROVED"),
-    "REJECT": ("AWAITING REVIEW", "REJECTED"),
-    "UNREJECT": ("REJECTED", "AWAITING REVIEW"),
+    "APPROVE": (("AWAITING REVIEW", "RETURNED", "TIMED-OUT"), "APPROVED"),
+    "REJECT": (("AWAITING REVIEW",), "REJECTED"),
+    "UNREJECT": (("REJECTED",), "AWAITING REVIEW"),
+    "UNRETURN": (("RETURNED",), "AWAITING REVIEW"),
 }
 SUCCESS = {"create_study": 201, "set_up_bonuses": 201, "pay_bonuses": 202}
 
@@ -208,7 +210,7 @@ class ProlificApi:
         before, after = SUBMISSION_MOVES[action]
         if submission.status == after:
             return self.get_submission(submission_id)
-        if submission.status != before:
+        if submission.status not in before:
             raise ApiError(f"A submission that is {submission.status} cannot be {after}.")
         if action == "APPROVE":
             self.market.approve(study, submission, self.now)
@@ -297,6 +299,4 @@ class ProlificApi:
         shown = rows[(number - 1) * size : number * size]
         if number != 1 and not shown:
             raise ApiError("Invalid page.", 404)
-        more = number * size < len(rows)
-        following = str(self.url.copy_set_param("page", number + 1)) if more else None
-        return {"results": shown, "_links": {"next": {"href": following}}}
+        return {"results": shown}

@@ -189,10 +189,11 @@ class ProlificMarket(BaseModel):
         raise WorkerRefused(obstacle)
 
     def give_back(self, participant: str, study_id: str = "") -> None:
-        for study, each in self.work_of(participant):
-            asked = each.status == "AWAITING REVIEW" and each.return_requested
-            if (each.status == "ACTIVE" or asked) and study_id in ("", study.id):
+        """Return the latest submission that has not been reviewed, finished or not."""
+        for study, each in reversed(self.work_of(participant)):
+            if each.status in ("ACTIVE", "AWAITING REVIEW") and study_id in ("", study.id):
                 study.vacate(each, "RETURNED")
+                return
 
     def complete(self, participant: str, code: str, now: float) -> Submission:
         """Enter a completion code. As on Prolific, any code is taken."""

@@ -105,7 +105,7 @@ class StudyTransition(Body):
 
 
 class Approval(Body):
-    action: Literal["APPROVE", "UNREJECT"]
+    action: Literal["APPROVE", "UNREJECT", "UNRETURN"]
 
 
 class Rejection(Body):

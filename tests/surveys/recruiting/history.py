@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from django.db import connection
 
 from chatbots.errors import UserError
-from surveys.models import Flag, Trial
+from surveys.models import Flag, LedgerEntry, Trial
 from surveys.payments import payouts, review, settling, standing
 from surveys.payments.budget import LEASE, set_budget
 from surveys.recruiting import posting
@@ -26,9 +26,13 @@ class Crash(BaseException):
     """kill -9: nothing more reaches the database, not even from a `finally`."""
 
 
+class NobodyFits(Exception):
+    """The step found nobody to act on, so nothing has changed that needs checking."""
+
+
 class History:
     def __init__(self, new_world, seed):
-        self.random = random.Random(seed)
+        self.seed, self.random = seed, random.Random(seed)
         via = ("mturk", "prolific")[seed % 2]
         self.cap = PLACE_COST[via] * self.random.randint(5, 12) + self.random.randint(0, 200)
         self.faults = Faults.evenly(self.random.choice([0.1, 0.3, 0.6]), seed)
@@ -36,6 +40,7 @@ class History:
         self.study = self.world.study
         self.people, self.refused_pay, self.log = [], set(), []
         self.events = Counter()
+        self.outside = 0  # What was spent on the marketplace's site, where our cap cannot hold.
 
     def researchers_steps(self):
         """Each with how often it is taken."""
@@ -53,16 +58,23 @@ class History:
             self.raise_budget: 0.3,
         }
 
+    def steps_on_site(self):
+        on_prolific = {self.withdraw: 1, self.decide_on_site: 4, self.pay_on_site: 1.5}
+        return on_prolific if self.world.via == "prolific" else {}
+
     def run(self):
         researcher = self.researchers_steps()
         others = {self.work: 9, self.work_on: 2, self.time_passes: 1.5}
-        steps = {**researcher, **others}
+        steps = {**researcher, **others, **self.steps_on_site()}
         first = [self.post, self.sync, self.work]
+        # Places run out as a history goes on, so one move on the site comes early.
+        first += list(self.steps_on_site())[self.seed // 2 % 3 :][:1]
         for step in first + self.random.choices(list(steps), list(steps.values()), k=STEPS - 3):
             self.log.append(step.__name__)
-            with suppress(UserError, TurnedAway):
-                self.sabotaged(step) if step in researcher else step()
-            self.check()
+            with suppress(NobodyFits):
+                with suppress(UserError, TurnedAway):
+                    self.sabotaged(step) if step in researcher else step()
+                self.check()
         self.wind_up()
         self.events.update(self.faults.injected)
 
@@ -73,25 +85,45 @@ class History:
         # Compensation has the reward's amount, and every intended bonus an amount of its own.
         paid = Counter((each.worker, each.work, each.amount) for each in payments)
         assert max(paid.values(), default=1) == 1, f"paid twice: {self.log}"
-        assert self.world.spent_or_held() <= self.cap, f"over the cap: {self.log}"
-        books = standing.books(self.study, "pilot")
-        assert books.committed >= self.world.market.books.spent, f"uncommitted: {self.log}"
+        assert self.world.spent_or_held() <= self.cap + self.outside, f"over the cap: {self.log}"
+        books, spent = standing.books(self.study, "pilot"), self.world.market.books.spent
+        assert books.committed + self.outside >= spent, f"uncommitted: {self.log}"
         assert books.committed >= books.paid + books.owed, f"owed, and free to spend: {self.log}"
         self.check_exclusions()
 
     def check_exclusions(self):
-        rejected = standing.submissions(self.study, "pilot").filter(stage="rejected")
-        excluded = Trial.objects.of(self.study, "pilot").filter(
-            excluded_reason__startswith="Rejected"
-        )
-        strays = excluded.exclude(participation__submission__in=rejected.values("pk"))
-        assert not strays.exists(), f"excluded for a rejection that does not stand: {self.log}"
+        excluded = Trial.objects.filter(excluded_reason__startswith="Rejected")
+        if sittings := set(excluded.values_list("participation", flat=True)):
+            rejected = standing.submissions(self.study, "pilot").filter(stage="rejected")
+            strays = sittings - set(rejected.values_list("participation", flat=True))
+            assert not strays, f"excluded for a rejection that does not stand: {self.log}"
+
+    def check_what_counts(self):
+        """Work is in the report unless Prolific's own records speak against it."""
+        theirs = {each.id: each for _, each in self.world.market.work()}
+        trials = Trial.objects.exclude(excluded_reason="Off topic")
+        for session, reason in trials.values_list("participation__session_id", "excluded_reason"):
+            each = theirs[session]
+            is_asked = each.return_requested and not self.has_reward(each)
+            is_out = each.status in ("REJECTED", "RETURNED") or bool(is_asked)
+            assert bool(reason) == is_out, f"{each.status}, and {reason!r}: {self.log}"
+            self.events["left out"] += is_out
+
+    def has_reward(self, submission):
+        payments = self.world.market.books.payments
+        return any((each.work, each.amount) == (submission.id, REWARD) for each in payments)
 
     def check_nobody_is_forgotten(self):
         payments = self.world.market.books.payments
         rewarded = {(each.worker, each.work) for each in payments if each.amount == REWARD}
         owed = set(standing.owed(self.study, "pilot").values_list("worker_id", "session_id"))
         earners = self.study.participations.filter(status__in=["finished", "failed"])
+        if self.world.via == "prolific":
+            returned = [each.id for each in self.on_prolific("RETURNED")]
+            withdrawn = earners.filter(status="finished", session_id__in=returned)
+            assert not owed & set(withdrawn.values_list("worker_id", "session_id")), self.log
+            earners = earners.exclude(pk__in=withdrawn)
+            self.check_what_counts()
         earners = set(earners.values_list("worker_id", "session_id"))
         assert earners <= rewarded | owed | self.refused_pay, f"forgotten: {self.log}"
         assert not rewarded & owed, f"paid, and listed as owed: {self.log}"
@@ -168,7 +200,7 @@ class History:
     def any_of(self, *stages):
         found = list(standing.submissions(self.study, "pilot").filter(stage__in=stages))
         if not found:
-            raise TurnedAway
+            raise NobodyFits
         return self.random.choice(found)
 
     def post(self):
@@ -202,8 +234,8 @@ class History:
             review.request_return(submission, LONG_REASON, "ada")
 
     def exclude(self):
-        for dialogue in review.dialogues_of(self.any_of("review", "paid").participation):
-            review.exclude(dialogue, "Off topic", "ada")
+        for trial in Trial.objects.filter(participation__submission=self.any_of("review", "paid")):
+            review.exclude(trial.dialogues()[0], "Off topic", "ada")
 
     def pause_resume_or_stop(self):
         change = self.random.choice([posting.pause, posting.resume, posting.resume, posting.stop])
@@ -221,6 +253,51 @@ class History:
     def raise_budget(self):
         self.cap += 500
         set_budget(self.study, "pilot", self.cap, "ada")
+
+    # On Prolific's own site.
+
+    def on_prolific(self, *statuses):
+        return [each for _, each in self.world.market.work() if each.status in statuses]
+
+    def anyone(self, *statuses):
+        """Someone who has had no reward, and for whom no order of ours is on its way."""
+        lately = self.world.sandbox.clock.now() - 20 * DAY
+        ids = [
+            each.id
+            for each in self.on_prolific(*statuses)
+            if each.started_at > lately and not self.has_reward(each)
+        ]
+        ordered = LedgerEntry.objects.filter(status__in=LedgerEntry.UNFINISHED)
+        ids = set(ids) - set(ordered.values_list("submission__session_id", flat=True))
+        if not (people := [each for each in self.people if each.participation.session_id in ids]):
+            raise NobodyFits
+        return self.random.choice(people)
+
+    def withdraw(self):
+        person = self.world.person().accept().enter().finish().submit()
+        self.people.append(person.give_back())
+        self.events["withdrew"] += 1
+
+    def decide_on_site(self):
+        person = self.anyone("AWAITING REVIEW", "REJECTED", "RETURNED")
+        _, submission = self.world.market.work_of(person.id)[-1]
+        reversals = {"REJECTED": "UNREJECT", "RETURNED": "APPROVE"}
+        action = reversals.get(submission.status) or self.random.choice(
+            ["REJECT", "ASK", "APPROVE"]
+        )
+        if submission.status in reversals:
+            self.outside += PLACE_COST["prolific"]
+        elif action != "APPROVE":
+            self.refused_pay.add((person.id, submission.id))
+        person.on_site(action)
+        self.events["decided on the site"] += 1
+
+    def pay_on_site(self):
+        """Our bot fails someone, who returns the study and is given the reward there."""
+        person = self.world.person().accept().enter().leave("failed", "bot_failed").give_back()
+        person.bonus_on_site(REWARD)
+        self.outside += PLACE_COST["prolific"]
+        self.events["paid on the site"] += 1
 
     # The workers.
 

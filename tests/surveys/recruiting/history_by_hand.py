@@ -19,7 +19,7 @@ from tests.surveys.recruiting.world import REWARD, TurnedAway
 
 class HistoryByHand(History):
     def __init__(self, new_world, seed):
-        self.random = random.Random(seed)
+        self.seed, self.random = seed, random.Random(seed)
         via = ("link", "prolific")[seed % 2]
         self.cap = REWARD * self.random.randint(5, 9) + self.random.randint(0, 150)
         self.faults = Faults()
@@ -40,6 +40,9 @@ class HistoryByHand(History):
             self.undo: 1,
             self.pay_as_bonus: 1,
         }
+
+    def steps_on_site(self):
+        return {}
 
     # What must always hold.
 

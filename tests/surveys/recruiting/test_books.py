@@ -32,10 +32,6 @@ def bonus(person, amount=50):
     return payouts.pay(payouts.plan_bonus([person.submission], amount, "Thank you"), "ada")
 
 
-def exclusion(person):
-    return person.participation.trials.first().excluded_reason
-
-
 def test_the_unpaid_stay_committed_and_owed_after_a_stop(by_hand):
     people = finishers(by_hand, 4, budget=800)
     approve(people[0])
@@ -93,7 +89,7 @@ def test_a_reversed_rejection_brings_the_dialogue_back_and_ends_the_refill(world
     review.reject(person.submission, LONG_REASON, "other", "ada")
     assert "This reverses the rejection" in world.recruit("pay", person.submission.pk)
     world.sync()
-    assert (person.earned, exclusion(person), world.on_offer()) == (200, "", 0)
+    assert (person.earned, person.exclusion, world.on_offer()) == (200, "", 0)
 
 
 def test_a_refused_rejection_excludes_nothing_and_buys_no_replacement(world):
@@ -102,22 +98,22 @@ def test_a_refused_rejection_excludes_nothing_and_buys_no_replacement(world):
     world.sandbox.advance(22 * DAY)  # The marketplace has approved it, and we have not heard.
     assert review.reject(person.submission, LONG_REASON, "other", "ada")
     world.sync()
-    assert (person.submission.stage, exclusion(person)) == ("paid", "")
+    assert (person.submission.stage, person.exclusion) == ("paid", "")
     assert LedgerEntry.objects.filter(kind__in=LedgerEntry.PLACES).count() == 1
 
 
 def test_a_reversal_by_hand_can_be_called_off_and_spares_the_researchers_own_exclusion(by_hand):
     plain, off_topic = finishers(by_hand, 2)
-    review.exclude(review.dialogues_of(off_topic.participation)[0], "Off topic", "ada")
+    review.exclude(off_topic.dialogues[0], "Off topic", "ada")
     for person in (plain, off_topic):
         review.reject(person.submission, LONG_REASON, "other", "ada")
         approve(person)
-    assert (exclusion(plain), exclusion(off_topic)) == ("", "Off topic")
+    assert (plain.exclusion, off_topic.exclusion) == ("", "Off topic")
     listed = settling.listed(by_hand.study, "pilot")
     settling.settle(listed, True, "ada")
     settling.undo(listed, "ada")
     settling.settle(listed, False, "ada")
-    assert (plain.submission.stage, exclusion(plain)) == ("rejected", f"Rejected: {LONG_REASON}")
+    assert (plain.submission.stage, plain.exclusion) == ("rejected", f"Rejected: {LONG_REASON}")
 
 
 def test_without_a_token_a_bonus_of_the_rewards_amount_is_the_reward(new_world):

@@ -53,7 +53,6 @@ def test_a_named_worker_resumes_and_a_formula_is_no_name(link):
 
 
 def test_a_link_keeps_to_its_places_and_says_why_it_refuses(link):
-    """Field lessons 7 and 26."""
     recruitment = link.post(1)
     first = follow(link).consent()
     with pytest.raises(TurnedAway, match="places in this study are taken"):

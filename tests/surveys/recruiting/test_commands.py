@@ -68,7 +68,7 @@ def test_dry_runs_spend_nothing(live):
     (person,) = live.done()
     live.person().accept().submit_without_working()
     number = person.submission.pk
-    assert "add 1 places for $2.67" in live.recruit("sync", "--dry-run")
+    assert "add 1 place for $2.67" in live.recruit("sync", "--dry-run")
     for command in (["pay"], ["bonus", number, "--amount=1", "--reason=Thanks"]):
         assert "dry run" in live.recruit(*command, "--dry-run")
         with pytest.raises(CommandError, match="--yes"):
@@ -90,7 +90,7 @@ def test_review_shows_the_transcript_answers_and_flags_but_no_platform_id(mturk)
     mturk.recruit("reject", number, "--reason", "One line, over and over.")
     shown += [mturk.recruit(action) for action in ("log", "ledger", "status")]
     assert "excluded dialogue" in shown[2] and "rejected it (other): One line" in shown[2]
-    assert "evalsite" in shown[4].splitlines()[0]  # Field lesson 18: it names the database.
+    assert "evalsite" in shown[4].splitlines()[0]  # It names the database.
     assert not any(person.id in each for each in shown)
 
 
@@ -120,7 +120,6 @@ def test_a_sandbox_that_is_not_running_is_named(world):
 
 
 def test_preflight_tries_the_pages_the_socket_and_every_bot(site, live, monkeypatch):
-    """Field lesson 38."""
     told = live.recruit("post", "--via=link", "--dry-run")
     for subject in (f"Pages at {site.url}", "WebSocket", "Bot a", "Bot b"):
         assert f"ok       {subject}\n" in told

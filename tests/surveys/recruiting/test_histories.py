@@ -32,6 +32,8 @@ def test_nobody_is_paid_twice_or_forgotten_and_the_cap_holds(new_world):
     # Histories in which nothing happens would pass too.
     troubles = ("crash", "stall", "lost", "throttled", "failed", "failed late", "repeated")
     assert all(events[name] for name in (*troubles, "reward", "bonus", "owed"))
+    on_site = ("withdrew", "decided on the site", "paid on the site", "left out")
+    assert all(events[name] for name in on_site)
 
 
 def test_the_books_hold_by_link_and_without_a_token(new_world):

@@ -28,7 +28,6 @@ def test_qualifications_reach_the_hit_and_masters_cost_more(new_world):
 
 
 def test_a_preview_stores_nothing_and_sets_no_cookie(mturk):
-    """Field lessons 30 and 31."""
     mturk.post(1)
     (hit,) = mturk.market.hits.values()
     preview = mturk.person().visit(hit.frame_url(mturk.sandbox_url))
@@ -63,7 +62,6 @@ def test_a_worker_can_enter_a_hit_whose_creation_we_never_heard_of(mturk):
 
 
 def test_an_assignment_id_that_passes_to_a_second_worker_pays_the_right_one(mturk):
-    """Field lesson 3."""
     mturk.post(1)
     first = mturk.person().accept().enter().finish().give_back()
     (second,) = mturk.done()
@@ -73,7 +71,6 @@ def test_an_assignment_id_that_passes_to_a_second_worker_pays_the_right_one(mtur
 
 
 def test_a_repeat_worker_is_refused_here_and_then_kept_out_by_mturk(mturk):
-    """Field lessons 23, 25 and 26."""
     mturk.post(18)
     person = mturk.person().accept().enter().finish().submit()
     with pytest.raises(TurnedAway, match=r"taken part in this study already.*Please return it"):
@@ -85,7 +82,6 @@ def test_a_repeat_worker_is_refused_here_and_then_kept_out_by_mturk(mturk):
 
 
 def test_a_returning_worker_is_kept_out_only_after_meeting_every_bot(new_world):
-    """Field lesson 27."""
     world = new_world("mturk", returning_workers=True)
     world.post(27)
     person = world.person()

@@ -19,7 +19,7 @@ def bonus(person, amount=50, reason="Thank you"):
 
 
 def test_one_step_approves_the_unflagged_and_leaves_the_rest_to_a_person(world):
-    """Field lesson 40: a flag never rejects."""
+    """A flag never rejects."""
     world.post(3)
     world.person().accept().submit_without_working()
     good, flagged = world.done(2)
@@ -62,7 +62,6 @@ def test_no_fault_loses_or_doubles_an_approval(world, fault):
 
 
 def test_two_commands_at_once_pay_once(transactional_db, world):
-    """Field lesson 1."""
     world.post(4)
     people = world.done(3)
     plans = [
@@ -86,7 +85,6 @@ def test_two_commands_at_once_pay_once(transactional_db, world):
 
 
 def test_a_bonus_is_apart_from_the_reward_and_in_the_right_unit(world):
-    """Field lessons 1, 5 and 11."""
     world.post(1, budget=1000)
     (person,) = world.done()
     bonus(person, 30)
@@ -147,7 +145,6 @@ def test_a_bonus_that_prolific_reads_a_hundredfold_is_not_paid(prolific, monkeyp
 
 
 def test_only_the_marketplace_confirms_a_submission(world):
-    """Field lessons 2, 4, 10 and 22."""
     world.post(2)
     person = world.person().accept().enter().finish()
     world.sync()
@@ -161,7 +158,6 @@ def test_only_the_marketplace_confirms_a_submission(world):
 
 
 def test_our_fault_is_paid_in_full_whether_or_not_they_could_submit(prolific):
-    """Field lessons 9 and 10."""
     prolific.post(4, budget=2000)
     stayed = prolific.person().accept().enter().leave("failed", "bot_failed").submit()
     left = prolific.person().accept().enter().leave("failed", "partner_left").give_back()

@@ -90,7 +90,6 @@ def test_pause_resume_and_stop_reach_the_marketplace(world):
 
 
 def test_those_who_started_can_finish_and_be_paid_after_a_stop(world):
-    """Field lesson 8."""
     recruitment = world.post(3)
     person = world.person().accept().enter()
     posting.stop(recruitment, "ada")
@@ -102,7 +101,7 @@ def test_those_who_started_can_finish_and_be_paid_after_a_stop(world):
 
 
 def test_the_servers_round_follows_the_study_being_paused_and_closed(world):
-    """Field lesson 15: no stale task stays up."""
+    """No stale task stays up."""
     world.post(3)
     for status, on_offer in [("paused", 0), ("open", 3), ("closed", 0)]:
         set_status(world.study, status)
@@ -112,7 +111,6 @@ def test_the_servers_round_follows_the_study_being_paused_and_closed(world):
 
 
 def test_recruiting_halts_when_the_study_is_full(new_world):
-    """Field lesson 7."""
     world = new_world("mturk", dialogues_per_bot=1)
     world.post(5)
     world.done(2)
@@ -120,11 +118,10 @@ def test_recruiting_halts_when_the_study_is_full(new_world):
 
 
 def test_an_excluded_dialogue_frees_its_place_and_can_still_be_paid(world):
-    """Field lesson 28."""
     world.post(2, budget=2000)
     first, _ = world.done(2)
     assert world.on_offer() == 0
-    (dialogue,) = review.dialogues_of(first.participation)
+    (dialogue,) = first.dialogues
     review.exclude(dialogue, "Off topic", "ada")
     world.sync()
     world.pay()
@@ -135,7 +132,6 @@ def test_an_excluded_dialogue_frees_its_place_and_can_still_be_paid(world):
 
 
 def test_refills_end_at_the_cap_and_go_on_when_it_is_raised(world):
-    """Field lessons 6 and 7."""
     cost = PLACE_COST[world.via]
     world.post(1, budget=2 * cost + 1)
     for _ in range(2):
@@ -150,7 +146,7 @@ def test_refills_end_at_the_cap_and_go_on_when_it_is_raised(world):
 
 
 def test_a_returned_or_timed_out_place_is_not_bought_again(world):
-    """Field lesson 6: the marketplace offers those again by itself."""
+    """The marketplace offers those again by itself."""
     world.post(2, budget=5000)
     world.person().accept().enter().give_back()
     world.person().accept().enter()

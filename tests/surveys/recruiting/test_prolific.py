@@ -40,7 +40,6 @@ def test_the_draft_has_the_filters_and_the_sites_capacity(new_world, settings):
 
 @pytest.mark.parametrize("name", ["PROLIFIC_PID", "STUDY_ID", "SESSION_ID"])
 def test_entry_is_checked_against_the_submission(prolific, name):
-    """Field lesson 19."""
     prolific.post(1)
     person = prolific.person().accept()
     assert person.visit(with_param(person.url, name, "f" * 24)).status_code == 403
@@ -48,7 +47,6 @@ def test_entry_is_checked_against_the_submission(prolific, name):
 
 
 def test_coming_back_resumes_the_sitting_even_while_prolific_is_down(prolific):
-    """Field lessons 14, 24 and 32."""
     prolific.post(2)
     person = prolific.person().accept()
     first = person.enter().consent().participation
@@ -91,7 +89,6 @@ def test_a_signed_url_admits_only_what_prolific_signed(new_world):
 
 
 def test_each_outcome_has_its_own_code_shown_only_at_the_end(prolific):
-    """Field lessons 12, 13, 16 and 22."""
     prolific.post(4)
     people = [prolific.person().accept().enter() for _ in range(4)]
     assert hand_back(people[0].consent().participation).code == ""
@@ -111,7 +108,6 @@ def test_each_outcome_has_its_own_code_shown_only_at_the_end(prolific):
 
 
 def test_a_later_study_keeps_out_earlier_and_blocked_participants(prolific):
-    """Field lesson 25."""
     recruitment = prolific.post(2)
     (person,) = prolific.done()
     review.block(person.submission, "ada")
@@ -150,7 +146,6 @@ def test_the_token_comes_from_the_environment_and_is_stored_nowhere(prolific, mo
 
 
 def test_a_workspace_in_another_currency_is_noticed(prolific, monkeypatch):
-    """Field lesson 5."""
     monkeypatch.setattr(client, "API_HOST", prolific.sandbox_url)
     monkeypatch.setenv("PROLIFIC_API_TOKEN", "token")
     prolific.market.currency = "GBP"

@@ -16,6 +16,7 @@ from surveys.recruiting.mismatches import mismatches
 from surveys.recruiting.proposal import propose
 from surveys.recruiting.sync import sync
 from surveys.sandbox.app import Sandbox
+from surveys.sandbox.faults import Faults
 from surveys.sitting import steps
 from surveys.sitting.entry import find_by_token
 from surveys.sitting.leaving import leave
@@ -153,6 +154,35 @@ class Person:
     @property
     def submission(self):
         return get_submission(self.world.study, self._participation.submission.pk)
+
+    @property
+    def dialogues(self):
+        return [each for trial in self.participation.trials.all() for each in trial.dialogues()]
+
+    @property
+    def exclusion(self):
+        return self.participation.trials.first().excluded_reason
+
+    def on_site(self, action):
+        """What a researcher does to their submission on Prolific's own site."""
+        session, body = self.participation.session_id, {"action": action}
+        path = f"submissions/{session}/transition/"
+        if action == "REJECT":
+            body |= {"message": LONG_REASON, "rejection_category": "OTHER"}
+        elif action == "ASK":
+            path, body = f"submissions/{session}/request-return/", {"request_return_reasons": ["?"]}
+        url, faults = f"{self.world.sandbox_url}/api/v1/{path}", self.world.sandbox.faults
+        self.world.sandbox.faults = Faults()
+        try:
+            self._at_marketplace("POST", url, json=body, headers={"Authorization": "Token any"})
+        finally:
+            self.world.sandbox.faults = faults
+        return self
+
+    def bonus_on_site(self, amount):
+        now = self.world.sandbox.clock.now()
+        self.world.market.pay("bonus", self.id, self.participation.session_id, amount, now)
+        return self
 
     @property
     def earned(self):

@@ -1,0 +1,131 @@
+"""What happens on Prolific's own site decides whether work counts, and who is still owed."""
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from chatbots.errors import UserError
+from surveys.marketplaces.prolific.client import Client
+from surveys.payments import payouts, review
+from surveys.payments.exclusions import RETURNED
+from surveys.sandbox.faults import Fault
+from surveys.sandbox.prolific.market import Submission, new_id
+from surveys.sitting.demand import usable
+from tests.support.console import Console, soup_of
+from tests.surveys.recruiting.world import REWARD
+
+
+def let_down(world):
+    return world.person().accept().enter().leave("failed", "bot_failed").give_back()
+
+
+def test_whoever_returns_a_finished_study_has_withdrawn(prolific):
+    prolific.post(2, budget=2000)
+    leaver, other = prolific.done(2)
+    leaver.give_back()
+    prolific.sync()
+    assert (leaver.exclusion, other.exclusion, prolific.owed()) == (RETURNED, "", [])
+    assert (usable(prolific.recruitment).count(), prolific.books().owed) == (1, REWARD)
+    assert RETURNED in prolific.recruit("review", "--all")
+    with pytest.raises(UserError, match="stays out"):
+        review.include(*leaver.dialogues, "ada")
+
+
+@pytest.mark.parametrize(
+    ("actions", "reason"),
+    [
+        (["REJECT"], "Rejected on the marketplace's site"),
+        (["ASK"], "Asked to return on the marketplace's site"),
+        (["REJECT", "UNREJECT"], ""),
+        (["ASK", "APPROVE"], ""),
+    ],
+)
+def test_a_decision_on_the_site_counts_also_after_a_stop(prolific, actions, reason):
+    prolific.post(1)
+    (person,) = prolific.done()
+    prolific.recruit("stop")
+    for action in actions:
+        person.on_site(action)
+        prolific.recruit("sync")
+    assert person.exclusion == reason
+
+
+def test_approving_after_our_own_request_brings_the_work_back(prolific):
+    prolific.post(1)
+    (person,) = prolific.done()
+    review.request_return(person.submission, "You wrote in French.", "ada")
+    assert person.exclusion == "Asked to return: You wrote in French."
+    prolific.recruit("pay", person.submission.pk)
+    assert (person.exclusion, person.earned) == ("", REWARD)
+
+
+def test_a_bonus_paid_on_the_site_is_not_paid_again(prolific):
+    prolific.post(3, budget=3000)
+    in_full, in_part, unpaid = (let_down(prolific) for _ in range(3))
+    in_full.bonus_on_site(REWARD), in_part.bonus_on_site(150)
+    said = prolific.recruit("pay", "--owed")
+    assert [each.earned for each in (in_full, in_part, unpaid)] == [REWARD, 150, REWARD]
+    assert f"Left out: Prolific shows that submission {in_part.submission.pk} has had $1.50" in said
+    assert prolific.owed() == [in_part.id]
+    assert prolific.books().paid == pytest.approx(prolific.market.books.spent, abs=1)
+    assert "comes on top" in prolific.recruit("pay", in_part.submission.pk)
+    assert in_part.earned == 150 + REWARD
+
+
+def test_an_order_that_a_restored_backup_still_holds_is_not_sent_again(prolific):
+    prolific.post(1, budget=2000)
+    person = let_down(prolific)
+    prolific.sync()
+    prolific.script("/pay/", *[Fault.THROTTLED] * 5)
+    assert payouts.pay(payouts.plan_owed(prolific.study, "pilot"), "ada").count("pending") == 1
+    person.bonus_on_site(REWARD)  # The old site sent it after the backup was made.
+    assert "was not sent" in " ".join(prolific.sync())
+    assert (person.earned, person.submission.stage) == (REWARD, "paid")
+
+
+def test_paying_all_who_are_owed_says_whom_it_skips(prolific):
+    prolific.post(2, budget=2000)
+    prolific.person().accept().enter().finish()
+    prolific.sync()
+    assert "may still submit" in Console().post("review/pilot/pay/owed/").text
+    let_down(prolific)
+    assert "Left out: The worker may still submit" in prolific.recruit("pay", "--owed")
+
+
+@pytest.mark.parametrize("count", [100, 230])
+def test_a_long_listing_is_read_to_its_end_without_links(prolific, count):
+    prolific.post(1)
+    (study,) = prolific.market.studies.values()
+    study.submissions = [
+        Submission(id=new_id(), participant=new_id(), started_at=0, status="RETURNED")
+        for _ in range(count)
+    ]
+    rows = Client(prolific.recruitment).list_all("submissions/", study=study.id, page_size=100)
+    assert len(rows) == count
+
+
+def test_an_old_ledger_tab_downloads_no_other_batch(new_world):
+    link, console = new_world("link"), Console()
+    link.post(2, origin="pilot")
+    addresses = []
+    for name in ("first", "second"):
+        link.arrive(name).finish()
+        link.pay()
+        addresses.append(soup_of(console.get("ledger/")).select_one("a[href*=listed]")["href"])
+    old, new = (address[address.index("ledger/") :] for address in addresses)
+    assert "second" in console.get(new).text
+    answer = console.get(old)
+    assert "has changed since" in answer.text and "Content-Disposition" not in answer
+
+
+def test_erasure_keeps_a_block_and_deletes_uploads(new_world, settings, tmp_path, capsys):
+    settings.EVALSITE_HOME = tmp_path
+    (tmp_path / "uploads/abc/files").mkdir(parents=True)
+    (tmp_path / "uploads/abc/files/export.csv").write_text("what they wrote")
+    first = new_world("link")
+    first.post(1, origin="pilot")
+    person = first.arrive("spammer").finish()
+    review.block(person.submission, "ada")
+    with pytest.raises(CommandError, match=r"stay blocked.*uploaded"):
+        call_command("erase", first.study.name, "spammer", "--unpaid")
+    call_command("erase", first.study.name, "spammer", "--unpaid", "--yes")
+    assert not list(tmp_path.glob("uploads/*/*"))
