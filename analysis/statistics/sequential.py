@@ -13,11 +13,13 @@ from functools import lru_cache
 from math import sqrt
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # Its `optimize` loads on first use, which spares a simple plan that time.
 from scipy.special import ndtr, ndtri
 
+from analysis.statistics.estimate import ALPHA
+
 SPENDING_EXPONENT = 2
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(128)
+_FINE, _COARSE = (np.polynomial.legendre.leggauss(nodes) for nodes in (128, 24))
 _FAR = 9.0  # Standard deviations beyond which no probability is worth counting.
 # Repeated p-values are interpolated between the boundaries for these fixed-sample critical values.
 _CRITICAL_VALUES = np.arange(0.02, 7, 0.05)
@@ -39,10 +41,11 @@ class _Paths:
         """The probability of getting this far, and then passing `bound` with the next term."""
         return float(ndtr(self.sums + self.step - bound) @ self.mass)
 
-    def within(self, *ranges: tuple[float, float]) -> "_Paths":
+    def within(self, *ranges: tuple[float, float], is_fine: bool = True) -> "_Paths":
         """Add a term, and keep the paths that end in one of the ranges."""
-        sums = np.concatenate([low + (high - low) * (_NODES + 1) / 2 for low, high in ranges])
-        weights = np.concatenate([(high - low) * _WEIGHTS / 2 for low, high in ranges])
+        nodes, shares = _FINE if is_fine else _COARSE
+        sums = np.concatenate([low + (high - low) * (nodes + 1) / 2 for low, high in ranges])
+        weights = np.concatenate([(high - low) * shares / 2 for low, high in ranges])
         terms = sums[:, None] - self.sums - self.step
         density = np.exp(-(terms**2) / 2) @ self.mass / sqrt(2 * np.pi)
         return _Paths(sums, weights * density, self.step)
@@ -67,7 +70,9 @@ def boundaries(looks: int, rate: float, sides: int = 2) -> tuple[float, ...]:
 
 
 def _bound_passed_by(paths: _Paths, share: float, reach: float) -> float:
-    return float(brentq(lambda bound: paths.above(bound) / share - 1, -reach, 2 * reach))
+    return float(
+        scipy.optimize.brentq(lambda bound: paths.above(bound) / share - 1, -reach, 2 * reach)
+    )
 
 
 @lru_cache(maxsize=32)
@@ -100,11 +105,47 @@ def chance_of_finding(drift: float, upper: Sequence[float], futility: Sequence[f
     return power
 
 
+def final_interval(
+    z: float, look: int, smallest: float, upper: Sequence[float], futility: Sequence[float]
+) -> tuple[float, float]:
+    """The 95% interval for a comparison that ended at this look, in its standard errors.
+
+    It holds the true differences under which the rule would end on a larger estimate than this
+    one in 2.5 to 97.5% of studies (Emerson and Fleming 1990). `smallest` is in the same units.
+    """
+    mean, paths, parts = z / sqrt(look), _Paths.start(), []
+    for number, (high, margin) in enumerate(zip(upper, futility, strict=True), start=1):
+        bound = high * sqrt(number)
+        inner = min(bound, max(0.0, smallest / sqrt(look) * number - margin * sqrt(number)))
+        inner = bound if number == len(upper) else inner
+        # The sums that end the comparison begin and end at these edges, by turns.
+        edges = np.maximum([-np.inf, -bound, -inner, inner, bound], mean * number)
+        terms = np.full(len(paths.sums), number - 1)
+        parts.append((paths.sums, paths.mass, terms, paths.sums[:, None] - edges))
+        paths = paths.within((-bound, -inner), (inner, bound), is_fine=False)
+    sums, mass, terms, distances = map(np.concatenate, zip(*parts, strict=True))
+
+    def surplus(true_z: float, share: float) -> float:
+        step = true_z / sqrt(look)
+        likelihood = np.exp(step * sums - terms * step**2 / 2)
+        larger = float(mass * likelihood @ ndtr(distances + step) @ (1, -1, 1, -1, 1))
+        return float(ndtri(min(max(larger, 1e-9), 1 - 1e-9)) - ndtri(share))  # Nearly linear.
+
+    reach = 3 * sqrt(look)
+    low, high = (
+        scipy.optimize.brentq(surplus, z - reach, z + reach, (share,), xtol=1e-3)
+        for share in (ALPHA / 2, 1 - ALPHA / 2)
+    )
+    return low, high
+
+
 def inflation(looks: int, alpha: float, power: float) -> float:
     """How many times a fixed design's size the last look needs, to keep the same power."""
     upper, futility = boundaries(looks, alpha), boundaries(looks, 1 - power, 1)
     fixed = float(ndtri(1 - alpha / 2) + ndtri(power))
-    drift = brentq(lambda each: chance_of_finding(each, upper, futility) - power, fixed, 2 * fixed)
+    drift = scipy.optimize.brentq(
+        lambda each: chance_of_finding(each, upper, futility) - power, fixed, 2 * fixed
+    )
     return float(drift / fixed) ** 2
 
 

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from analysis.statistics.estimate import ALPHA, CONFIDENCE
 from analysis.statistics.multiplicity import holm
-from analysis.statistics.sequential import boundaries, repeated_p
+from analysis.statistics.sequential import boundaries, final_interval, repeated_p
 
 Outcome = Literal["open", "different", "ruled_out", "undecided"]
 
@@ -27,8 +27,11 @@ class Verdict:
     outcome: Outcome = "open"
     look: int = 0  # The last one that the comparison took part in.
     difference: float = nan
-    low: float = nan  # A repeated confidence interval: it holds whenever one stops.
+    # While the comparison is open, this is a repeated confidence interval, which holds whenever
+    # one stops. Once the rule has ended it, the interval need only allow for that rule.
+    low: float = nan
     high: float = nan
+    standard_error: float = nan
     own_p: float = nan  # Allows for the looks.
     p: float = nan  # Allows for the looks and for the other comparisons.
 
@@ -59,8 +62,9 @@ class Rule:
         ]
         # A comparison without a test yet still holds its share of the error rate.
         adjusted = holm([each.own_p if each.own_p >= 0 else 1.0 for each in verdicts])
+        rate = ALPHA / max(1, sum(each.outcome != "different" for each in verdicts))
         return [
-            self._conclude(verdict, now, float(p)) if verdict.outcome == "open" else verdict
+            self._conclude(verdict, now, float(p), rate) if verdict.outcome == "open" else verdict
             for verdict, now, p in zip(verdicts, evidence, adjusted, strict=True)
         ]
 
@@ -71,17 +75,25 @@ class Rule:
         margin = _margin(evidence, boundaries(self.looks, 1 - CONFIDENCE)[look - 1])
         z = ndtri(max(stdtr(freedom, -abs(difference) / error), 1e-300))
         own_p = repeated_p(float(z), look, self.looks)
-        return Verdict("open", look, difference, difference - margin, difference + margin, own_p)
+        ends = (difference - margin, difference + margin)
+        return Verdict("open", look, difference, *ends, error, own_p)
 
-    def _conclude(self, verdict: Verdict, evidence: Evidence, p: float) -> Verdict:
+    def _conclude(self, verdict: Verdict, evidence: Evidence, p: float, rate: float) -> Verdict:
         unresolved: Outcome = "undecided" if verdict.look == self.looks else "open"
         if not verdict.own_p >= 0:
             return replace(verdict, outcome=unresolved)
-        if p < ALPHA:
-            return replace(verdict, outcome="different", p=p)
-        critical = boundaries(self.looks, 1 - self.power, 1)[verdict.look - 1]
-        is_small = abs(verdict.difference) + _margin(evidence, critical) < self.smallest_difference
-        return replace(verdict, outcome="ruled_out" if is_small else unresolved, p=p)
+        futility = boundaries(self.looks, 1 - self.power, 1)
+        reach = abs(verdict.difference) + _margin(evidence, futility[verdict.look - 1])
+        small: Outcome = "ruled_out" if reach < self.smallest_difference else unresolved
+        verdict = replace(verdict, outcome="different" if p < ALPHA else small, p=p)
+        if verdict.outcome == "open":
+            return verdict
+        difference, error, _ = evidence
+        z, smallest = difference / error, self.smallest_difference / error
+        ends = final_interval(z, verdict.look, smallest, boundaries(self.looks, rate), futility)
+        low, high = (difference + _margin(evidence, end - z) for end in ends)
+        # Staying inside the repeated interval keeps zero out of the interval of every finding.
+        return replace(verdict, low=max(low, verdict.low), high=min(high, verdict.high))
 
 
 def _margin(evidence: Evidence, critical_z: float) -> float:

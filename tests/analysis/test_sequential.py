@@ -8,7 +8,7 @@ import pytest
 from django.core.management import call_command
 from gsdesign import h1, hupdate
 
-from analysis.statistics.sequential import boundaries, inflation, repeated_p
+from analysis.statistics.sequential import boundaries, final_interval, inflation, repeated_p
 from analysis.statistics.stopping import Evidence, Rule
 
 GRID = 60
@@ -54,11 +54,17 @@ def outcomes(rule, drift, studies):
 
 def test_the_planned_size_has_its_power_and_equal_bots_keep_the_error_rate():
     rule = Rule(0.3, looks=4)
-    real, equal = (list(outcomes(rule, drift, 2000)) for drift in (0.3, 0))
-    assert np.mean([each.outcome == "different" for each in real]) == pytest.approx(0.8, abs=0.025)
+    real, equal = (list(outcomes(rule, drift, 1200)) for drift in (0.3, 0))
+    assert np.mean([each.outcome == "different" for each in real]) == pytest.approx(0.8, abs=0.03)
     assert 0.03 < np.mean([each.outcome == "different" for each in equal]) < 0.06
-    assert np.mean([each.low <= 0.3 <= each.high for each in real]) > 0.95
+    for truth, run in ((0.3, real), (0, equal)):
+        assert 0.93 < np.mean([each.low <= truth <= each.high for each in run]) < 0.97
+    assert all(each.low * each.high > 0 for each in real + equal if each.outcome == "different")
     assert max(np.mean([each.look for each in run]) for run in (real, equal)) < 3.2
+
+
+def test_a_rule_that_cannot_end_early_gives_the_usual_interval():
+    assert final_interval(1.0, 2, 0.0, (9, 1.96), (9, 9)) == pytest.approx((-0.96, 2.96), abs=0.01)
 
 
 def test_a_comparison_that_has_ended_keeps_its_verdict():

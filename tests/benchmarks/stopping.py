@@ -5,6 +5,8 @@ python -m tests.benchmarks.stopping evaluation_logs.jsonl.gz [--studies N] [--lo
 Each study compares every other system with a baseline, on engagingness. The fixed design is the
 one that `plan` gives for 80% power, tested with Holm's method as the report does. The sequential
 design has 8 looks by default, and both see the same ratings.
+
+Without a file, it runs simulated experiments with an answer before and after the chat instead.
 """
 
 import argparse
@@ -22,12 +24,19 @@ from analysis.statistics.means import GroupMeans
 from analysis.statistics.multiplicity import holm
 from analysis.statistics.stopping import Rule
 from chatbots.progress import STDERR
+from tests.analysis.effect_simulation import stopped_studies
 from tests.analysis.sequential import run_study, shuffled_among_equals
 
 # The three baselines of their paper: beam search, greedy search, and repetition controlled.
 BASELINES = ("baseline_model", "greedy_model", "repetition_model_setting35_settinginf")
 DIFFERENCES = (0.3, 0.5)
 EQUAL_BOTS = {"2 bots": (2, 200), "5 bots": (5, 120), "3 bots, 40 ratings each": (3, 40)}
+EXPERIMENTS = {
+    "30 an arm": (30, 1, {}),
+    "30 an arm, skewed": (30, 1, {"skewed": True}),
+    "30 an arm, three bots": (30, 3, {}),
+    "150 an arm, shared tasks": (150, 1, {"tasks": 30}),
+}
 
 
 def read_ratings(path):
@@ -81,12 +90,29 @@ def false_findings(ratings, bots, quota, studies, looks):
     return 100 * found / studies
 
 
+def effects_with_stopping(studies):
+    """From 30 people an arm, with the difference that each size has the planned power for."""
+    for name, (size, arms, design) in EXPERIMENTS.items():
+        planned = Design(sd=1, correlation=0.8, bots=arms + 1, comparisons=arms, looks=5)
+        rule = Rule(plan(planned, dialogues=size).difference, planned.looks)
+        (null_covered, false), (covered, power) = (
+            stopped_studies(studies, size, dict.fromkeys("abc"[:arms], effect), rule, **design)
+            for effect in (0, rule.smallest_difference)
+        )
+        figures = {"false finding": false, "covered, none": null_covered}
+        yield name, figures | {"any finding, planned effect": power, "covered, planned": covered}
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("logs")
+    parser.add_argument("logs", nargs="?")
     parser.add_argument("--studies", type=int, default=200)
     parser.add_argument("--looks", type=int, default=8)
     options = parser.parse_args()
+    if not options.logs:
+        found = pd.DataFrame(dict(effects_with_stopping(options.studies))).T
+        print((100 * found).to_string(float_format="{:.1f}".format))
+        raise SystemExit
     ratings = read_ratings(options.logs)
     results = {
         (baseline, difference): compare_designs(
