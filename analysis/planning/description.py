@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import comb
+from typing import Any
 
 from analysis.planning.dialogues import Plan, plan
 from analysis.words import plural
@@ -29,8 +30,8 @@ def describe_plan(result: Plan) -> list[str]:
         lines += _savings(result)
     raters = f", with {design.rater_share:.0%} of the variance due to raters"
     lines.append(
-        f"This assumes an SD of {design.sd:.3g}{raters if design.rater_share else ''}, "
-        f"{design.assumptions}."
+        f"This assumes an SD of {design.sd:.3g}{raters if design.rater_share else ''}"
+        f"{design.adjustment}, {design.assumptions}."
     )
     return lines + _alternatives(result)
 
@@ -57,7 +58,7 @@ def _savings(result: Plan) -> list[str]:
 def _alternatives(result: Plan) -> list[str]:
     design, lines = result.design, []
 
-    def outcome(**changes: int) -> str:
+    def outcome(**changes: Any) -> str:
         changed = replace(design, **changes)
         try:
             if result.solved_for == "dialogues":
@@ -75,7 +76,9 @@ def _alternatives(result: Plan) -> list[str]:
             "corrects for every pair of bots on every rating: with three ratings "
             f"({tests:,} comparisons) {outcome(comparisons=tests)}."
         )
-    if design.rater_share and design.bots_per_rater < design.bots:
+    if design.correlation:
+        lines.append(f"Without the answer before the chat, {outcome(correlation=0)}.")
+    elif design.rater_share and design.bots_per_rater < design.bots:
         lines.append(f"If each rater met all the bots, {outcome(bots_per_rater=design.bots)}.")
     if design.bots_per_rater > 1 and not design.rater_share:
         lines.append("Several bots per rater only help if raters differ. State the raters' share.")

@@ -6,14 +6,14 @@ from functools import cached_property
 from itertools import combinations
 from math import ceil, floor, inf
 
-from scipy.optimize import brentq
+import scipy  # Its `optimize` loads on first use, which spares a simple plan that time.
 
 from analysis.statistics.power import Layout
 from analysis.statistics.sequential import expected_share, inflation
 from chatbots.errors import UserError
+from surveys.study_file.analysis import MOST_LOOKS
 
 MOST_PER_BOT = 10_000_000
-MOST_LOOKS = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Design:
     comparisons: int = 1  # That share `alpha`.
     cost_per_dialogue: float | None = None
     looks: int = 1  # With more than one, the study can stop early.
+    correlation: float = 0.0  # Of the answers before and after the chat, within an arm.
 
     def __post_init__(self) -> None:
         cost = self.cost_per_dialogue
@@ -42,28 +43,46 @@ class Design:
             (0.5 <= self.power <= 0.9999, "Power must be from 0.5 to 0.9999, such as 0.8"),
             (1 <= self.comparisons <= 10**7, "There must be from 1 to 10,000,000 comparisons"),
             (cost is None or 0 < cost < inf, "The cost of a dialogue must be above 0"),
-            (1 <= self.looks <= MOST_LOOKS, f"There must be from 1 to {MOST_LOOKS} looks"),
+            (1 <= self.looks <= MOST_LOOKS["best"], "There must be from 1 to 100 looks"),
+            (-1 < self.correlation < 1, "The correlation must be between -1 and 1, such as 0.8"),
+            (
+                not self.correlation or self.bots_per_rater == 1,
+                "With an answer before and after the chat, each rater meets one bot",
+            ),
             (self.looks == 1 or self.bots <= 100, "With several looks, plan for at most 100 bots"),
         ):
             if not holds:
                 raise UserError(f"{rule}.")
 
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.sd, self.rater_share, self.bots, self.bots_per_rater, self.correlation)
+
     def power_at(self, difference: float, per_bot: int) -> float:
         """With several looks, this is exact only where it equals the design's `power`."""
-        layout = Layout(self.sd, self.rater_share, self.bots, self.bots_per_rater)
-        return layout.power(difference, per_bot / self.inflation, self.alpha / self.comparisons)
+        return self.layout.power(
+            difference, per_bot / self.inflation, self.alpha / self.comparisons
+        )
 
     @cached_property
     def inflation(self) -> float:
         """How many times a fixed design's size the last look needs."""
         if self.looks == 1:
             return 1.0
+        if self.looks > (most := MOST_LOOKS["compare"]):
+            raise UserError(f"To compare bots, there must be from 1 to {most} looks.")
         return inflation(self.looks, self.alpha / self.comparisons, self.power)
 
     @property
     def assumptions(self) -> str:
         shared = f", shared by {self.comparisons:,} comparisons" if self.comparisons > 1 else ""
         return f"{100 * self.power:g}% power and a two-sided test at {self.alpha:g}{shared}"
+
+    @property
+    def adjustment(self) -> str:
+        if not self.correlation:
+            return ""
+        return f", with a correlation of {self.correlation:g} between the answers before and after"
 
     def expected_share(self, lead: float) -> float:
         """Of the largest study, if one bot leads all the others by `lead` planned differences.
@@ -125,7 +144,7 @@ def plan(
         raise UserError("Give one of a difference to detect, a budget, or the dialogues per bot.")
     if difference is not None:
         return Plan(design, _dialogues_for(design, difference), difference, "dialogues")
-    per_bot = _affordable(design, budget) if budget is not None else dialogues or 0
+    per_bot = affordable(design, budget) if budget is not None else dialogues or 0
     if not (fewest := 2 * design.looks) <= per_bot <= MOST_PER_BOT:
         raise UserError(
             f"That is {per_bot:,} per bot. Plan for {fewest} to {MOST_PER_BOT:,} dialogues."
@@ -135,7 +154,9 @@ def plan(
         raise UserError(
             f"{per_bot} dialogues per bot can detect no plausible difference. Add more."
         )
-    smallest = brentq(lambda gap: design.power_at(gap, per_bot) - design.power, 0, widest)
+    smallest = scipy.optimize.brentq(
+        lambda gap: design.power_at(gap, per_bot) - design.power, 0, widest
+    )
     return Plan(design, per_bot, float(smallest), "difference")
 
 
@@ -149,7 +170,7 @@ def _dialogues_for(design: Design, difference: float) -> int:
     return sizes[index]
 
 
-def _affordable(design: Design, budget: float) -> int:
+def affordable(design: Design, budget: float) -> int:
     if design.cost_per_dialogue is None:
         raise UserError("A budget needs the cost of one dialogue, fees included (--cost).")
     if not 0 < budget < 1e15:

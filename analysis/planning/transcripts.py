@@ -88,7 +88,17 @@ def plan_transcripts(
     budget: float | None = None,
     dialogues: int | None = None,
 ) -> TranscriptPlan:
-    """Give one of a difference to detect, a budget, and the transcripts per bot (`dialogues`).
+    """Give one of a difference to detect, a budget, and the transcripts per bot (`dialogues`)."""
+    reading = (raters_per_transcript, transcript_share, cost_per_transcript)
+    of_means = design_of_means(design, *reading)
+    means = plan(of_means, difference=difference, budget=budget, dialogues=dialogues)
+    return TranscriptPlan(design, *reading, means)
+
+
+def design_of_means(
+    design: Design, raters_per_transcript: int, transcript_share: float, cost_per_transcript: float
+) -> Design:
+    """The design in which each transcript's mean rating is taken as one dialogue.
 
     Raters' leniency counts as noise, which is cautious when each rater reads every bot.
     """
@@ -102,14 +112,10 @@ def plan_transcripts(
     price = design.cost_per_dialogue
     if cost_per_transcript and not price:
         raise UserError("To weigh the cost of a transcript, give that of one rating too (--cost).")
-    of_means = replace(
+    return replace(
         design,
         sd=design.sd * sqrt(transcript_share + (1 - transcript_share) / raters_per_transcript),
         rater_share=0,
         bots_per_rater=1,
         cost_per_dialogue=price and price * raters_per_transcript + cost_per_transcript,
-    )
-    means = plan(of_means, difference=difference, budget=budget, dialogues=dialogues)
-    return TranscriptPlan(
-        design, raters_per_transcript, transcript_share, cost_per_transcript, means
     )

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from math import ceil, floor, inf, sqrt
 
-from scipy import optimize, special
+import scipy  # Its `optimize` loads on first use, which spares a simple plan that time.
+from scipy import special
 
 from analysis.planning.dialogues import MOST_PER_BOT, Design
 from analysis.words import plural
@@ -31,6 +32,20 @@ class VoteDesign:
         """A bot that wins every vote that is not a tie reaches 1 - ties / 2."""
         return min(HIGHEST_WIN_RATE, 0.5 + 0.8 * (1 - self.ties) / 2)
 
+    @property
+    def repeats(self) -> float:
+        """How many times more votes it takes because a rater's taste counts in several."""
+        on_one_bot = max(1, 2 * self.votes_per_rater / self.design.bots)
+        return 1 + (on_one_bot - 1) * self.design.rater_share
+
+    def checked(self, win_rate: float) -> float:
+        if not 0.5 < win_rate <= (highest := self.highest_win_rate):
+            raise UserError(
+                f"The win rate must be above 0.5 and at most {highest:.3g}, such as "
+                f"{min(0.6, highest):.3g}. A tie counts as half a win."
+            )
+        return win_rate
+
     def votes_for(self, win_rate: float) -> float:
         """In all, if every pair meets equally often or every bot meets the baseline."""
         design, spread = self.design, win_rate * (1 - win_rate)
@@ -38,10 +53,8 @@ class VoteDesign:
         # This is the report's test, on the log-odds. A tie varies less than a win or a loss.
         error = sqrt(spread - self.ties / 4) / spread
         of_one_pair = float(z * error / special.logit(win_rate)) ** 2
-        on_one_bot = max(1, 2 * self.votes_per_rater / design.bots)
-        repeats = 1 + (on_one_bot - 1) * design.rater_share
         # Votes against other bots help too, so the total grows with the bots and not their pairs.
-        return of_one_pair * (design.bots - 1) * repeats * design.inflation
+        return of_one_pair * (design.bots - 1) * self.repeats * design.inflation
 
 
 @dataclass(frozen=True)
@@ -119,18 +132,13 @@ def plan_votes(
         raise UserError("Give one of a win rate to detect, a budget, or the number of votes.")
     highest = design.highest_win_rate
     if win_rate is not None:
-        if not 0.5 < win_rate <= highest:
-            raise UserError(
-                f"The win rate must be above 0.5 and at most {highest:.3g}, such as "
-                f"{min(0.6, highest):.3g}. A tie counts as half a win."
-            )
-        if (needed := design.votes_for(win_rate)) > MOST_PER_BOT:
+        if (needed := design.votes_for(design.checked(win_rate))) > MOST_PER_BOT:
             raise UserError(f"That needs over {MOST_PER_BOT:,} votes. Aim at a larger win rate.")
         return VotePlan(design, ceil(needed), win_rate, "votes")
     total = votes if votes is not None else _affordable(design.design, budget or 0)
     if not (fewest := ceil(design.votes_for(highest))) <= total <= MOST_PER_BOT:
         raise UserError(f"That is {total:,} votes. Plan for {fewest:,} to {MOST_PER_BOT:,}.")
-    rate = optimize.brentq(lambda each: design.votes_for(each) - total, 0.5 + 1e-6, highest)
+    rate = scipy.optimize.brentq(lambda each: design.votes_for(each) - total, 0.5 + 1e-6, highest)
     return VotePlan(design, total, float(rate), "win_rate")
 
 

@@ -8,7 +8,8 @@ from pydantic import Field, field_validator
 from surveys.study_file.questions import BaseQuestion
 from surveys.study_file.section import AnyCase, Line, Section
 
-MOST_LOOKS = 20
+MOST_LOOKS = {"compare": 20, "best": 100}
+PER_LOOK_FOR_BEST = 10  # Ratings of each bot, unless the file says how often to look.
 FEWEST_PER_LOOK = 2  # Ratings of each bot. One rating has no standard error.
 
 
@@ -43,7 +44,7 @@ class Analysis(Section):
 class Stopping(Section):
     # In rating points; as a share from 0 to 1 for a yes/no question; in log-odds for votes.
     smallest_difference: float = Field(gt=0)
-    looks: int = Field(5, ge=2, le=MOST_LOOKS)
+    looks: int = Field(5, ge=2, le=MOST_LOOKS["compare"])
     power: float = Field(0.8, ge=0.5, le=0.999)
 
     def check_fit(self, primary: BaseQuestion, smallest_quota: int) -> None:
@@ -59,6 +60,10 @@ class Stopping(Section):
                 f"stopping.smallest_difference is {self.smallest_difference:g}, but two bots "
                 f"cannot differ by more than {widest:g} on {primary.name}; lower it"
             )
+
+
+def looks_for_best(quota: int) -> int:
+    return min(max(quota // PER_LOOK_FOR_BEST, 2), MOST_LOOKS["best"])
 
 
 def _compares_bots(question: BaseQuestion) -> bool:

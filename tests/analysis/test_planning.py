@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from io import StringIO
 
 import numpy as np
@@ -7,12 +9,14 @@ import pytest
 from django.core.management import CommandError, call_command
 from statsmodels.stats.power import TTestIndPower, TTestPower
 
-from analysis.planning import Design, plan, variances_from_pilot
+from analysis.planning import Design, plan
+from analysis.planning.pilot import variances_from_pilot
 from analysis.statistics.bradley_terry import BradleyTerry
 from analysis.statistics.clusters import ITEM
 from analysis.statistics.means import GroupMeans
 from chatbots.errors import UserError
 from tests.analysis.crossed_simulation import votes
+from tests.analysis.effect_simulation import fixed_studies
 from tests.analysis.made_up import dataset, dialogue, study_record
 from tests.analysis.simulation import RATER_SHARE, latent
 
@@ -126,3 +130,21 @@ def test_more_raters_are_weighed_against_more_transcripts():
 def test_looks_give_the_expected_and_the_largest_cost():
     result = json.loads(run("--difference 0.3 --cost 2 --looks 5 --json"))
     assert result["expected_cost"] < 2 * 2 * 253 < result["cost"]
+
+
+def test_a_plan_with_a_correlation_has_its_power_under_the_reports_adjustment():
+    figures = json.loads(run("--difference 0.4 --sd 1 --correlation 0.8 --json"))
+    _, power = fixed_studies(600, figures["dialogues_per_bot"], {"a": 0.4})
+    assert power == pytest.approx(0.8, abs=0.04)
+    assert "Without the answer before the chat, you would need 100" in run(
+        "--difference 0.4 --sd 1 --correlation 0.8"
+    )
+
+
+def test_a_plan_without_a_pilot_loads_no_slow_library():
+    script = (
+        "import sys, django; django.setup(); from django.core.management import call_command; "
+        "call_command('plan', difference=0.3); "
+        "assert not {'pandas', 'scipy.stats', 'scipy.optimize'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)

@@ -4,21 +4,15 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis.planning import Design, VoteDesign, describe_plan, plan, plan_transcripts, plan_votes
-from analysis.planning.pilot import (
-    BEFORE_FEES,
-    ties_from_pilot,
-    transcript_share_from_pilot,
-    variances_from_pilot,
-)
-from analysis.records import ORIGINS
-from analysis.sources import read_source
+from analysis import planning
+from analysis.planning import Design, VoteDesign
 from chatbots.errors import UserError
 from chatbots.management import base
 
 FOR_VOTES = ("win_rate", "votes", "ties", "votes_per_rater")
 FOR_TRANSCRIPTS = ("raters_per_transcript", "transcript_share", "cost_per_transcript")
-FOR_RATINGS = ("difference", "dialogues", "sd", "bots_per_rater", "rating", *FOR_TRANSCRIPTS)
+FOR_RATINGS = ("difference", "dialogues", "sd", "correlation", "bots_per_rater", "rating")
+FOR_TESTS = ("power", "alpha", "comparisons")
 
 Options = dict[str, Any]
 Result = tuple[dict[str, Any], list[str]]  # The figures, and the same in sentences.
@@ -28,7 +22,7 @@ class Command(base.Command):
     help = "Work out the dialogues and cost that detect a difference, or what a budget can detect."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        goal = parser.add_argument_group("the goal (give one)")
+        goal = parser.add_argument_group("where to start from (give one)")
         goal.add_argument("--difference", type=float, help="between two bots' mean ratings")
         goal.add_argument("--budget", type=float, help="the total to spend; needs a cost")
         goal.add_argument("--dialogues", type=int, help="per bot")
@@ -38,11 +32,19 @@ class Command(base.Command):
         spread.add_argument(
             "--rater-share", type=float, help="of the variance, due to who rates (default: 0)"
         )
-        spread.add_argument("--pilot", help="a study, log or spreadsheet to estimate both from")
+        spread.add_argument(
+            "--correlation", type=float, help="of the answers before and after a chat (default: 0)"
+        )
+        spread.add_argument("--pilot", help="a study, log or spreadsheet to estimate these from")
         spread.add_argument("--rating", help="the pilot's (default: engagingness, or the first)")
-        spread.add_argument("--origin", type=str.lower, choices=ORIGINS[:2], help="the pilot's")
+        spread.add_argument(
+            "--origin", type=str.lower, choices=("live", "pilot"), help="the pilot's"
+        )
 
         study = parser.add_argument_group("the study")
+        study.add_argument(
+            "--goal", type=str.lower, choices=("compare", "best"), help="default: compare"
+        )
         study.add_argument("--bots", type=int, help="default: 2, or as in the pilot")
         study.add_argument("--bots-per-rater", type=int, help="default: 1")
         study.add_argument(
@@ -55,8 +57,8 @@ class Command(base.Command):
 
         votes = parser.add_argument_group("votes between two bots, where --cost is that of a vote")
         votes.add_argument("--side-by-side", action="store_true", help="plan for votes")
-        votes.add_argument("--win-rate", type=float, help="to detect, such as 0.6 (a goal)")
-        votes.add_argument("--votes", type=int, help="in all (a goal)")
+        votes.add_argument("--win-rate", type=float, help="to detect, such as 0.6 (to start from)")
+        votes.add_argument("--votes", type=int, help="in all (to start from)")
         votes.add_argument("--ties", type=float, help="their share (default: 0, or the pilot's)")
         votes.add_argument("--votes-per-rater", type=int, help="default: 1")
 
@@ -71,6 +73,11 @@ class Command(base.Command):
         parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
     def handle(self, **options: Any) -> None:
+        if options["goal"] == "best" and (stray := _given(options, *FOR_TESTS)):
+            raise UserError(
+                f"--{next(iter(stray))} is for comparing bots. The goal `best` always keeps its "
+                "promise in 95% of studies, so leave it out."
+            )
         is_votes = options["side_by_side"] or _given(options, *FOR_VOTES)
         figures, lines = _votes(options) if is_votes else _ratings(options)
         self.stdout.write(json.dumps(figures, indent=2) if options["json"] else "\n".join(lines))
@@ -92,40 +99,52 @@ def _ratings(options: Options) -> Result:
         )
     estimated, notes, stored = {}, [], _given(options, *FOR_TRANSCRIPTS)
     if options["pilot"]:
+        from analysis.planning import pilot as pilots  # Loads pandas.
+        from analysis.sources import read_source
+
         pilot = (read_source(options["pilot"]), options["rating"], options["origin"])
-        estimated = asdict(variances_from_pilot(*pilot))
+        estimated = asdict(pilots.variances_from_pilot(*pilot))
         notes = estimated.pop("notes")
         if options["cost_per_dialogue"] is not None:
-            notes = [note for note in notes if note != BEFORE_FEES]
-        if stored and (share := transcript_share_from_pilot(*pilot)) is not None:
+            notes = [note for note in notes if note != pilots.BEFORE_FEES]
+        if stored and (share := pilots.transcript_share_from_pilot(*pilot)) is not None:
             stored = {"transcript_share": share} | stored
     design = _design(options, estimated)
+    if options["goal"] == "best":
+        plan_best = planning.plan_best_transcripts if stored else planning.plan_best
+        best = plan_best(design, **stored, **goal)
+        figures = {"design": asdict(design), **best.figures(), "notes": notes}
+        return figures, [*best.describe(), *notes]
     if stored:
-        read = plan_transcripts(design, **stored, **goal)
+        read = planning.plan_transcripts(design, **stored, **goal)
         others = [each.figures() for each in read.alternatives()]
         if not design.cost_per_dialogue:
             others = [each | {"cost": None} for each in others]
         figures = {"design": asdict(design), **read.figures(), "alternatives": others}
         return figures | {"notes": notes}, [*read.describe(), *notes]
-    result = plan(design, **goal)
+    result = planning.plan(design, **goal)
     totals = ["dialogues", "raters", "cost"]
     totals += ["expected_dialogues", "expected_cost"] * (design.looks > 1)
     figures = asdict(result) | {name: getattr(result, name) for name in totals}
-    return figures | {"notes": notes}, [*describe_plan(result), *notes]
+    return figures | {"notes": notes}, [*planning.describe_plan(result), *notes]
 
 
 def _votes(options: Options) -> Result:
-    if stray := _given(options, *FOR_RATINGS):
+    if stray := _given(options, *FOR_RATINGS, *FOR_TRANSCRIPTS):
         flag = next(iter(stray)).replace("cost_per_transcript", "transcript_cost").replace("_", "-")
         raise UserError(
             f"--{flag} is for ratings, and the other options are for votes. Leave it out, and "
-            "give the goal as --win-rate, --votes or --budget."
+            "start from --win-rate, --votes or --budget."
         )
     estimated, voting = {}, _given(options, "ties", "votes_per_rater")
     if options["pilot"]:
+        from analysis.planning.pilot import ties_from_pilot  # Loads pandas.
+        from analysis.sources import read_source
+
         source = read_source(options["pilot"])
         voting = {"ties": ties_from_pilot(source, options["origin"])} | voting
         estimated = {"bots": max(2, len(source.study.bots))}
     design = VoteDesign(_design(options, estimated), **voting)
+    plan_votes = planning.plan_best_votes if options["goal"] == "best" else planning.plan_votes
     result = plan_votes(design, **_given(options, "win_rate", "budget", "votes"))
     return {"design": asdict(design.design) | voting, **result.figures()}, result.describe()
