@@ -206,6 +206,7 @@ class Sitting(Record):
     bot: str = ""  # The arm that they were given, in a study with one chat for each sitting.
     item: str = ""  # What they share with other people, if no dialogue says so.
     excluded_reason: str = ""
+    skips_delays: bool = False  # A rehearsal had turned the typing delay off.
     entered_at: AwareDatetime | None = None
     consented_at: AwareDatetime | None = None
     ended_at: AwareDatetime | None = None

@@ -11,8 +11,6 @@ import django
 from django.conf import settings
 from django.db import connection
 
-NICENESS = 5  # Chats come first, but on a busy machine this work must still get done.
-
 
 def can_be_used() -> bool:
     """No other process could see the rows of an open transaction."""
@@ -38,8 +36,6 @@ def run(module: str, **job: Any) -> subprocess.CompletedProcess[bytes]:
 
 def receive_job() -> dict[str, Any]:
     """Also sets Django up, on the database of the process that sent the job."""
-    if hasattr(os, "nice"):
-        os.nice(NICENESS)
     job = json.load(sys.stdin)
     settings.DATABASES["default"]["NAME"] = job["database"]
     django.setup()

@@ -103,7 +103,7 @@ def read_design(study: models.Study) -> records.Study:
 
 
 def _sittings(study: models.Study, platform_ids: bool) -> list[records.Sitting]:
-    fields = ["rater", "origin", "source", "status", "reason"]
+    fields = ["rater", "origin", "source", "status", "reason", "skips_delays"]
     fields += ["entered_at", "consented_at", "ended_at"]
     fields += ["worker_id", "session_id"] if platform_ids else []
     priced = ("pk", "submission__posting__reward", "submission__status")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from analysis.dataset import Dataset, View
@@ -17,7 +18,7 @@ from analysis.results.outcomes import Outcome, Outcomes, can_compare_on
 from analysis.results.primary import AnalysisPlan, analysis_plan
 from analysis.results.ranking import ranking
 from analysis.rows import ScoredRows
-from analysis.statistics.clusters import ITEM
+from analysis.statistics.clusters import ITEM, clusterings
 from analysis.statistics.comparisons import Fit
 from analysis.statistics.estimate import CONFIDENCE
 from analysis.statistics.means import GroupMeans, one_rater_as_independent
@@ -178,17 +179,20 @@ class ReportData:
             return find_items([p for p in pairs if p[0].standing == p[1].standing == "analysed"])
         return find_items([(view,) for view in self.outcomes.views])
 
-    @cached_property
-    def cluster_nouns(self) -> list[str]:
-        """What the errors are clustered by, such as "rater" and "task"."""
-        frame = self.leading[0].frame if self.leading else self.sample
-        if ITEM not in frame or frame[ITEM].nunique() in (1, len(frame)):
-            return ["rater"]
-        return ["rater"] * (not frame["rater"].is_unique) + [self.items.noun]
+    def cluster_nouns(self, *frames: pd.DataFrame) -> list[str]:
+        """What the errors on these rows are really clustered by, such as "rater" and "task"."""
+        found = set()
+        for frame in frames:
+            for codes in clusterings(frame)[:2]:
+                if len(set(codes)) < len(codes):
+                    found.add(np.array_equal(codes, pd.factorize(frame["rater"])[0]))
+        return ["rater"] * (True in found) + [self.items.noun] * (False in found)
 
-    @property
-    def clustered_by(self) -> str:
-        return "repeated " + " and ".join(f"{noun}s" for noun in self.cluster_nouns)
+    def allowing_for(self, *frames: pd.DataFrame) -> str:
+        """What intervals on these rows do, as in "Intervals allow for repeated raters"."""
+        if nouns := self.cluster_nouns(*frames):
+            return "allow for repeated " + " and ".join(f"{noun}s" for noun in nouns)
+        return "treat the answers as independent"
 
     @property
     def stopping(self) -> Stopping | None:

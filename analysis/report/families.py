@@ -1,8 +1,9 @@
 """Every test between bots, and the family whose error rate each one shares."""
 
 from collections.abc import Sequence
-from math import nan
+from math import inf, nan
 
+import numpy as np
 import pandas as pd
 
 from analysis.report.data import ReportData
@@ -44,6 +45,9 @@ def all_tests(data: ReportData) -> pd.DataFrame:
         tests.loc[family.index, "p_holm"] = corrected
     if data.stopping:
         _apply_decisions(data, tests)
+    # No difference can be wider than its scale, whichever model or look it came from.
+    widest = pd.Series([np.ptp(each.limits) if each else inf for each in about], dtype=float)
+    tests[ESTIMATES] = tests[ESTIMATES].clip(-widest, widest, axis=0)
     tests.loc[tests["measure"] == "rate", ESTIMATES] *= 100
     return tests
 

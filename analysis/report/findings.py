@@ -159,8 +159,11 @@ def comparison_findings(tests: pd.DataFrame) -> dict[str, list[str]]:
         chosen = tests[tests["kind"] == kind]
         if chosen.empty:
             continue
+        is_exploratory = bool((chosen["role"] == "exploratory").all())
         if chosen["p"].isna().all():
-            findings[title] = [f"There are {TOO_FEW} for any test."]
+            findings[title] = [
+                f"There are {TOO_FEW} for any {'exploratory ' * is_exploratory}test."
+            ]
         elif kind == "planned":
             findings[title] = _planned_findings(chosen)
         elif len(chosen) <= MOST_PAIR_SENTENCES:
@@ -189,13 +192,14 @@ def _digest(tests: pd.DataFrame) -> str:
     if len(tests) == 1:
         return tests["finding"].iloc[0]
     tested, found = int(tests["p"].count()), tests[tests["p_holm"] < ALPHA]
+    pair = "exploratory pair" if (tests["role"] == "exploratory").all() else "pair"
     if not tested:
-        return f"No pair of bots can be tested on {question}."
+        return f"No {pair} of bots can be tested on {question}."
     if found.empty:
-        return f"There is {NO_DIFFERENCE} in {question} among {plural(tested, 'pair')} of bots."
+        return f"There is {NO_DIFFERENCE} in {question} among {plural(tested, pair)} of bots."
     largest = found.loc[found["difference"].abs().idxmax(), "finding"]
     verb = "differs" if len(found) == 1 else "differ"
-    share = f"{count(len(found))} of {plural(tested, 'pair')}"
+    share = f"{count(len(found))} of {plural(tested, pair)}"
     return f"On {question}, {share} {verb} detectably. The largest of them: {largest}"
 
 

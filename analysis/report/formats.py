@@ -1,7 +1,7 @@
 """A table as CSV, Markdown and LaTeX. Whatever users wrote stays text in each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis.records import SIMULATED_NOTICE, Origin
 from analysis.report.safe_csv import csv_text
-from analysis.report.table import Table
+from analysis.report.table import Table, code_spans
 
 ROWS_ON_A_PAGE = 40
 LATEX_LINE = 86  # Characters of small type on a line of the article class.
@@ -75,7 +75,16 @@ def as_text(table: Table) -> str:
 
 
 def markdown_text(text: str) -> str:
-    return MARKDOWN_SYNTAX.sub(r"\\\g<0>", " ".join(text.split()))
+    return _markdown_escaped(" ".join(text.split()))
+
+
+def _markdown_escaped(text: str) -> str:
+    return MARKDOWN_SYNTAX.sub(r"\\\g<0>", text)
+
+
+def _with_code(note: str, escaped: Callable[[str], str], code: Callable[[str], str]) -> str:
+    parts = code_spans(" ".join(note.split()))
+    return "".join((code if i % 2 else escaped)(part) for i, part in enumerate(parts))
 
 
 def as_markdown(table: Table, stamp: Stamp) -> str:
@@ -84,20 +93,25 @@ def as_markdown(table: Table, stamp: Stamp) -> str:
 
     rule = [":--" if i in table.text_columns else "--:" for i in range(len(table.header))]
     grid = "\n".join(map(line, [table.header, rule, *table.rows]))
-    blocks = (f"**{markdown_text(table.title)}**", grid, markdown_text(table.note))
+    note = _with_code(table.note, _markdown_escaped, "`{}`".format)
+    blocks = (f"**{markdown_text(table.title)}**", grid, note)
     signature = stamp.signature.replace("`", "'")
     footer = f"{stamp.notice} Origin: {stamp.origin}. `{signature}`".strip()
     return "\n\n".join(filter(None, (*blocks, footer))) + "\n"
 
 
 def latex_text(text: str) -> str:
-    printable = "".join(character for character in " ".join(text.split()) if character >= " ")
-    return printable.translate(LATEX_ESCAPES)
+    return _latex_escaped(" ".join(text.split()))
+
+
+def _latex_escaped(text: str) -> str:
+    return "".join(character for character in text if character >= " ").translate(LATEX_ESCAPES)
 
 
 def as_latex(table: Table, stamp: Stamp) -> str:
     title = re.sub(r"^Table \d\. ", "", table.title)  # LaTeX numbers tables itself.
-    caption = rf"\caption{{{latex_text(f'{title}. {table.note}')}}}\label{{tab:{table.name}}}"
+    note = _with_code(table.note, _latex_escaped, lambda code: rf"\texttt{{{latex_text(code)}}}")
+    caption = rf"\caption{{{f'{latex_text(title)}. {note}'.strip()}}}\label{{tab:{table.name}}}"
     footer = rf"\par\smallskip{{\scriptsize\raggedright {latex_text(str(stamp))}\par}}"
     is_long = len(table.rows) > ROWS_ON_A_PAGE or table.prose_column is not None
     return "\n".join((_longtable if is_long else _float)(table, caption, footer)) + "\n"

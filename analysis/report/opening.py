@@ -86,8 +86,10 @@ def _ranking(data: ReportData, outcome: Outcome) -> Table:
         note.append("Strengths are Bradley-Terry log-odds, with a mean of zero.")
     elif outcome.frame["source"].nunique() > 1:
         note.append("Each figure is adjusted for the source.")
-    looks = ", and for the stopping rule's looks" if data.stopping else ""
-    note.append(f"Intervals allow for {data.clustered_by}{looks}, but not for the number of bots.")
+    looks = "widened for the stopping rule's looks, but not" if data.stopping else "not widened"
+    note.append(
+        f"Intervals {data.allowing_for(outcome.frame)}, and are {looks} for the number of bots."
+    )
     if has_groups:
         note.append("Bots are ranked within their group, because nothing links the groups.")
     title = f"Ranking on {outcome.label}"
@@ -108,6 +110,6 @@ def _chart(data: ReportData, outcome: Outcome) -> Chart | None:
     return Chart(
         "ranking",
         f"{which} on {outcome.label}, with 95% intervals.",
-        partial(ranking_figure, drawn, axis, data.plan.baseline, is_compact=True),
+        partial(ranking_figure, drawn, axis, data.plan.baseline),
         data.stamp,
     )

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.report.charts.canvas import Chart
 from analysis.report.contents import Contents
-from analysis.report.table import Table
+from analysis.report.table import Table, code_spans
 
 OPEN_ROWS = 36  # A longer table folds away all but its first group of rows.
 OPEN_RANKS = 12  # The rest of a longer ranking is folded away.
@@ -51,6 +51,7 @@ def render_page(report: Contents) -> str:
         is_table=lambda block: isinstance(block, Table),
         groups=_groups,
         layout=_layout,
+        code_spans=code_spans,
         split_aside=_split_aside,
         split_evidence=_split_evidence,
         data_address=data_address,

@@ -1,5 +1,6 @@
 """A table as data and as people read it, and how numbers are written."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isnan
@@ -61,6 +62,11 @@ def heading(name: str) -> str:
     """A question's name at the top of a column."""
     words = name.replace("_", " ")
     return words[:1].upper() + words[1:]
+
+
+def code_spans(sentence: str) -> list[str]:
+    """Our sentences put commands in backticks. Those are the parts at the odd indices."""
+    return re.split(r"`([^`\n]+)`", sentence)
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

@@ -57,11 +57,13 @@ class Outcome:
         """What a value is multiplied by to be shown. Rates are shown in per cent."""
         return 100 if self.measure == "rate" else 1
 
-    @property
+    @cached_property
     def limits(self) -> tuple[float, float]:
         """The lowest and the highest level that a bot can have."""
         low, high = self.question.min, self.question.max
-        if self.measure == "rate":
+        # A file states no scale, but answers of yes and no are one.
+        is_binary = self.measure == "rating" and high is None and set(self.frame["value"]) == {0, 1}
+        if self.measure == "rate" or is_binary:
             return 0, 1
         return (-inf, inf) if low is None or high is None else (low, high)
 

@@ -48,7 +48,7 @@ def ranking(
             "question": outcome.name,
             "bot": pd.Series(bots, dtype=object),
             "n": [model.size({bot: 1}) for bot in bots],
-            "value": outcome.unit * values,
+            "value": outcome.unit * np.clip(values, *outcome.limits),
             "low": outcome.unit * low,
             "high": outcome.unit * high,
             "rank": ranks(values, groups),

@@ -9,7 +9,6 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from analysis.safe_csv import csv_text
 from django.core.management import CommandError, call_command
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,6 +16,7 @@ from markdown_it import MarkdownIt
 
 from analysis.api import build_report, load
 from analysis.report.formats import Stamp, as_latex, latex_text, markdown_text
+from analysis.report.safe_csv import csv_text
 from analysis.report.table import Table
 from tests.analysis.made_up import see_record, write_lines
 

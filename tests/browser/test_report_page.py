@@ -17,3 +17,33 @@ def test_the_report_stands_alone_and_fits_a_phone(page, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.locator("#table3 tbody tr").count() == 3
     assert_accessible(page)
+
+    assert lines_of(page, "#ranking tbody td.text") == [1] * 3
+
+    page.set_viewport_size({"width": 690, "height": 1000})  # The width of A4 within its margins.
+    page.emulate_media(media="print")
+    assert lines_of(page, "#ranking tbody td.text") == [1] * 3
+    assert set(lines_of(page, "#datasheet tbody th[scope=row]")) == {1}
+
+
+def lines_of(page, cells):
+    return page.locator(cells).evaluate_all(
+        """cells => cells.map(cell => {
+          const range = new Range();
+          range.selectNodeContents(cell);
+          return range.getClientRects().length;
+        })"""
+    )
+
+
+def test_a_phone_shows_the_whole_of_each_ranking_figure(page, tmp_path):
+    bots = ["an-open-model-70b-instruct", "another-open-model-8b", "a-third-model"]
+    votes = [f"{bots[n % 3]},{bots[(n + 1) % 3]},{'AB'[n % 5 > 1]}" for n in range(30)]
+    (tmp_path / "votes.csv").write_text("\n".join(["model_a,model_b,winner", *votes]))
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.set_content(build_report(load(tmp_path / "votes.csv")).html())
+    page.get_by_text("Figure: Each bot's strength").click()
+    for name in ("ranking", "leaderboard"):
+        box = page.locator(f"#figure-{name} img").bounding_box()
+        assert 300 < box["x"] + box["width"] <= 360
+    assert lines_of(page, "#ranking tbody td.text") == [1] * 3

@@ -22,15 +22,13 @@ COMPACT_PLOT = 2.9  # Inches beside the names, which keeps the type readable on 
 MOST_LABELLED = 12  # A matrix with more bots has no room for a number in each square.
 
 
-def ranking_figure(
-    ranking: pd.DataFrame, axis: str, baseline: str | None = None, is_compact: bool = False
-) -> Figure:
+def ranking_figure(ranking: pd.DataFrame, axis: str, baseline: str | None = None) -> Figure:
     """`ranking` has `bot`, `value`, `low`, `high` and `group`, and may have `adjusted` too."""
     labels = [shorten(bot) for bot in ranking["bot"]]
     left = 0.25 + max(map(inches, labels))
     has_adjusted = "adjusted" in ranking and bool(ranking["adjusted"].count())
     row = 0.28 if len(labels) <= 12 else 0.2 if has_adjusted else 0.16
-    width = max(left + COMPACT_PLOT, 3.8) if is_compact else WIDTH
+    width = max(left + COMPACT_PLOT, 3.8)
     margins = (left, 0.35 if has_adjusted else 0.1, 0.45)
     figure, (panel,) = panels(1, 1, len(labels) * row + 0.1, margins, gap=0, width=width)
 

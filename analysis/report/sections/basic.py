@@ -27,7 +27,7 @@ def comparisons_section(data: ReportData) -> Section:
     findings = comparison_findings(tests[tests["role"] != "primary"])
     return Section(
         "differences",
-        "Exploratory comparisons" if data.plan.is_declared else "Comparisons",
+        "Comparisons",
         comparison_tables(tests),
         [sentence for sentences in findings.values() for sentence in sentences],
     )

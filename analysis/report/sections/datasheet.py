@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from math import isnan
 
 import pandas as pd
+from markdown_it import MarkdownIt
 
 from analysis.records import Question
 from analysis.report.data import ReportData
@@ -15,6 +16,7 @@ from analysis.report.text.methods import recruiting
 from analysis.results.outcomes import can_compare_on
 from analysis.rows import as_cell
 from analysis.words import plural
+from surveys.study_file.protocol import Protocol
 
 UNKNOWN = "(for the authors to fill in)"
 WIDGETS = {"slider": "A slider", "checklist": "Check boxes", "text": "A text box"}
@@ -96,11 +98,23 @@ def _raters(data: ReportData) -> Iterator[Entry]:
     is_paid = data.origin == "live" and any(sitting.pay for sitting in data.dataset.sittings)
     yield "3.2.2", "Kind of raters", "They were paid." * is_paid
     yield "3.2.3", "Recruitment", recruiting(data) if protocol else ""
-    training = protocol and f"They read these instructions: “{protocol.instructions}”"
+    training = (
+        protocol and f"They read these instructions: “{_without_markup(protocol.instructions)}”"
+    )
     if protocol and protocol.comprehension_check:
         training = f"{training} They then had to pass a comprehension check."
     yield "3.2.4", "Training", training or ""
     yield "3.2.5", "Other characteristics", " ".join(_characteristics(data))
+
+
+def _without_markup(markdown: str) -> str:
+    """The words that a worker saw, with each paragraph or item of a list on its own line."""
+    blocks = (token.children for token in MarkdownIt("js-default").parse(markdown))
+    return "\n".join(
+        "".join(" " if part.type.endswith("break") else part.content for part in parts)
+        for parts in blocks
+        if parts
+    )
 
 
 def _characteristics(data: ReportData) -> Iterator[str]:
@@ -133,14 +147,22 @@ def _design(data: ReportData) -> Iterator[Entry]:
         else "One dialogue at a time"
     )
     yield "3.3.4", "What raters saw", f"{shown}, without the systems' names." * bool(protocol)
-    limits = protocol and (
-        f"They worked in one sitting, with {protocol.chat.page_seconds} seconds for a page "
-        "before they were timed out for being inactive."
-    )
-    yield "3.3.5", "Time limits", limits or ""
+    yield "3.3.5", "Time limits", _time_limits(protocol) if protocol else ""
     yield "3.3.6", "Questions and feedback from raters", ""
     is_crowd = {sitting.source for sitting in data.dataset.sittings} & {"mturk", "prolific"}
     yield "3.3.7", "Conditions", "Online, at a place of their own choosing." * bool(is_crowd)
+
+
+def _time_limits(protocol: Protocol) -> str:
+    page, message = (
+        plural(seconds, "second")
+        for seconds in (protocol.chat.page_seconds, protocol.chat.message_seconds)
+    )
+    limits = f"{message} when it was their turn in a chat, or for {page} on any other page"
+    return (
+        "They worked in one sitting, and were timed out if they were inactive for "
+        f"{f'{page} on a page' if protocol.transcripts else limits}."
+    )
 
 
 def _quality(data: ReportData) -> Iterator[str]:
@@ -152,7 +174,8 @@ def _quality(data: ReportData) -> Iterator[str]:
         yield "Transcripts with known answers were mixed in."
     if protocol:
         flagged = plural(int(data.rows["flagged"].sum()), "analysed dialogue")
-        yield f"Automatic checks flagged {flagged}, and {count(fates['excluded'])} were excluded."
+        excluded = f"{count(fates['excluded'])} {'was' if fates['excluded'] == 1 else 'were'}"
+        yield f"Automatic checks flagged {flagged}, and {excluded} excluded."
     for outcome in data.leading:
         if found := data.agreements.get(outcome.name):
             yield agreement_sentence(outcome.name, found)

@@ -203,7 +203,7 @@ def _notes(outcome: Outcome, board: pd.DataFrame) -> Iterator[str]:
 def _methods(has_length: bool) -> Iterator[str]:
     yield (
         "Votes were fitted by a Bradley-Terry model, with a tie as half a win for each bot and "
-        "cluster-robust errors."
+        "sandwich errors."
     )
     if has_length:
         yield (

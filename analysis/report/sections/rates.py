@@ -10,8 +10,9 @@ OPEN_ROWS = 12
 
 
 def rates_section(data: ReportData) -> Section | None:
-    records = []
+    records, frames = [], []
     for outcome in data.rate_outcomes(every_option=True):
+        frames.append(outcome.frame)
         rates = outcome.means(outcome.frame, "value")
         for bot in data.bots:
             if size := rates.size({bot: 1}):
@@ -23,7 +24,7 @@ def rates_section(data: ReportData) -> Section | None:
     note = (
         "The per cent of dialogues that got the answer. For a question under each reply, each "
         "dialogue counts with the share of its answered replies. Intervals are Wilson's, and "
-        f"allow for {data.clustered_by}."
+        f"{data.allowing_for(*frames)}."
     )
     table = Table(
         "rates",
@@ -38,10 +39,11 @@ def rates_section(data: ReportData) -> Section | None:
         text_columns=(0, 1, 2),
         is_grouped=True,
     )
+    effective = ", on the sample size that clustering leaves" * bool(data.cluster_nouns(*frames))
     return Section(
         "shares",
         "Rates",
         [table],
-        methods=["Rates have Wilson's intervals, on the sample size that clustering leaves."],
+        methods=[f"Rates have Wilson's intervals{effective}."],
         unfolded=["rates"] if len(records) <= OPEN_ROWS else [],
     )

@@ -1,7 +1,7 @@
 """Who entered, who finished, and what became of everyone else."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import nan
 from statistics import fmean, median
@@ -110,12 +110,12 @@ def _flow(dataset: Dataset) -> Table:
 
 def _by_bot(dataset: Dataset) -> Table:
     views = list(dataset.views())
+    unpaced = {sitting.id for sitting in dataset.sittings if sitting.skips_delays}
     frame = pd.DataFrame(
-        [
-            {"bot": bot} | _bot_counts([view for view in views if view.dialogue.bot == bot])
-            for bot in dataset.study.bots
-        ]
+        {"bot": bot} | _bot_counts([view for view in views if view.dialogue.bot == bot], unpaced)
+        for bot in dataset.study.bots
     )
+    is_timed = bool(frame["timed_dialogues"].any())
     # Columns that are empty in most studies only appear when they say something.
     headings = {"started": "Started"} | STANDINGS | {"flagged": "Flagged"}
     for name in ("in_progress", "withdrawn", "check", "fallback"):
@@ -125,27 +125,29 @@ def _by_bot(dataset: Dataset) -> Table:
         [
             row["bot"],
             *(count(row[name]) for name in headings),
-            number(row["late_pct"], 1),
+            *[number(row["late_pct"], 1)] * is_timed,
             number(row["median_minutes"], 1),
         ]
         for row in frame.to_dict("records")
     ]
     note = (
-        "A worker is given a bot only after consenting. Flagged dialogues are among the analysed. "
-        f"A reply is late if it came more than {LATE_SECONDS:g} s after the typing delay."
+        "A worker is given a bot only after consenting. Flagged dialogues are among the analysed."
     )
+    if is_timed:
+        note += f" A reply is late if it came more than {LATE_SECONDS:g} s after it was due."
     if "fallback" in headings:
         note += " In a fallback dialogue, a worker who found no human partner met this bot instead."
-    header = ["Bot", *headings.values(), "Late replies, %", "Median minutes"]
+    header = ["Bot", *headings.values(), *["Late replies, %"] * is_timed, "Median minutes"]
     return Table("accounting_by_bot", "Dialogues by bot", frame, header, shown, note)
 
 
-def _bot_counts(views: Sequence[View]) -> dict[str, Any]:
+def _bot_counts(views: Sequence[View], unpaced: Collection[str]) -> dict[str, Any]:
     standings = Counter(map(fate, views))
     analysed = [view for view in views if fate(view) == "analysed"]
     timed = [
         late
         for view in views
+        if view.trial.sitting not in unpaced
         if (late := [r.lateness > LATE_SECONDS for r in view.replies if r.lateness is not None])
     ]
     return {

@@ -44,7 +44,7 @@ def correlation_tables(data: ReportData) -> list[Table]:
             "correlations",
             "Correlations over dialogues",
             _correlate(sample, metrics, questions, correlation),
-            f"{uncorrected} They allow for {data.clustered_by}.",
+            f"{uncorrected} They {data.allowing_for(sample)}.",
         )
     ]
     if metrics and questions and len(data.bots) >= FEWEST_BOTS:

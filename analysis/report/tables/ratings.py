@@ -29,6 +29,7 @@ from analysis.words import plural
 from chatbots.bots.registry import PAPER_BOTS
 
 RATING_COLUMNS = ("n", "mean", "sd", "low", "high", "adjusted", "adjusted_low", "adjusted_high")
+UNADJUSTED = ("no repeats", "one rater", "constant")
 GUESS_COLUMNS = ("", "_n", "_low", "_high", "_p")
 PAPER_LABELS = {
     "seq2seq": "seq2seq",
@@ -45,7 +46,7 @@ def rating_tables(data: ReportData) -> list[Table]:
     if data.bots and data.ratings:
         tables.append(_intervals(data))
     if data.bots and data.guess:
-        tables.append(_persona_detection(main.frame))
+        tables.append(_persona_detection(data, main.frame))
     if flagged := int(data.rows["flagged"].sum()):
         kept = data.rows[data.rows["flagged"] == 0]
         table = _table3(replace(data, scored=replace(data.scored, frame=kept)))
@@ -134,7 +135,7 @@ def _labels(bots: tuple[str, ...]) -> list[str]:
 def _summary(data: ReportData, rows: pd.DataFrame, bot: str, question: str) -> list[Any]:
     fit, values = data.fits[question], rows[question]
     raw, adjusted = fit.raw.mean(bot), fit.adjusted.mean(bot)
-    if fit.adjusted.status in ("no repeats", "one rater", "constant"):
+    if fit.adjusted.status in UNADJUSTED:
         adjusted = raw
     return [
         *(values.count(), raw.value, values.std(), raw.low, raw.high),
@@ -172,20 +173,23 @@ def _intervals(data: ReportData) -> Table:
         ]
         for row in frame.to_dict("records")
     ]
+    cut = ", and stop at the ends of the scale" * bool(np.isfinite([*limits.values()]).any())
+    adjusted = "come from a mixed model with a random intercept per rater"
+    if all(fit.adjusted.status in UNADJUSTED for fit in data.fits.values()):
+        adjusted = "equal the raw ones, because these ratings cannot show a rater's leniency"
     return Table(
         "intervals",
         "Means with intervals, and adjusted for rater leniency",
         frame,
         ["Rating", "Bot", "n", "Raters", "Mean", "95% CI", "Adjusted", "95% CI"],
         shown,
-        f"Intervals allow for {data.clustered_by}, and are shown up to the ends of the scale. "
-        "Adjusted means come from a mixed model with a random intercept per rater.",
+        f"Intervals {data.allowing_for(data.sample)}{cut}. Adjusted means {adjusted}.",
         text_columns=(0, 1),
         is_grouped=True,
     )
 
 
-def _persona_detection(table3: pd.DataFrame) -> Table:
+def _persona_detection(data: ReportData, table3: pd.DataFrame) -> Table:
     names = {f"persona_detection{column}": column[1:] for column in GUESS_COLUMNS[1:]}
     frame = table3.rename(columns={"n": "dialogues"}).rename(columns=names)
     frame = frame.loc[frame["dialogues"] > 0, ["bot", "n", "persona_detection", "low", "high", "p"]]
@@ -207,6 +211,6 @@ def _persona_detection(table3: pd.DataFrame) -> Table:
         frame,
         ["Bot", "n", "Right, %", "95% CI", "p against 50%", "Holm p"],
         shown,
-        "Wilson's interval and an exact binomial test, on the sample size that remains after "
-        "allowing for repeated raters. Holm's correction is over the bots.",
+        f"Wilson's interval and an exact binomial test, which {data.allowing_for(data.sample)}. "
+        "Holm's correction is over the bots.",
     )

@@ -26,18 +26,22 @@ def analysis_methods(data: ReportData) -> Iterator[str]:
             f"with {Path(scoring.human_model).name} as the model of the human{tempered}."
         )
     if data.metrics and data.ratings:
-        yield "Intervals of correlations come from a jackknife over the same clusters."
+        yield "Intervals of correlations come from a jackknife."
 
 
 def _intervals(data: ReportData) -> Iterator[str]:
-    clusters = " and by ".join(data.cluster_nouns)
-    if len(data.cluster_nouns) > 1:
-        clusters += " (Cameron, Gelbach and Miller, 2011)"
-    yield f"The 95% intervals come from standard errors clustered by {clusters}."
+    if not (frames := [each.frame for each in data.compared if len(each.frame)]):
+        return
+    if nouns := data.cluster_nouns(*frames):
+        source = " (Cameron, Gelbach and Miller, 2011)" * (len(nouns) > 1)
+        clusters = f"clustered by {' and by '.join(nouns)}{source}"
+        yield f"The 95% intervals come from standard errors {clusters}."
+    else:
+        yield "The 95% intervals treat the answers as independent."
     if data.ratings:
         yield (
-            "Means and their differences use CR2 errors with Satterthwaite's degrees of freedom "
-            "(Bell and McCaffrey, 2002)."
+            f"Means and their differences use {'CR2' if nouns else 'HC2'} errors with "
+            "Satterthwaite's degrees of freedom (Bell and McCaffrey, 2002)."
         )
 
 
@@ -53,19 +57,20 @@ def _undeclared(data: ReportData) -> Iterator[str]:
 
 def _declared(data: ReportData) -> Iterator[str]:
     assert data.plan.question
-    tests = plural((data.once(run_comparisons)["role"] == "primary").sum(), "planned comparison")
+    size = (data.once(run_comparisons)["role"] == "primary").sum()
+    tests, shared = plural(size, "planned comparison"), ", shared by Holm's method" * int(size > 1)
     when = "in the study's protocol" if data.plan.is_in_protocol else "at the time of analysis"
     baseline = f", with {data.plan.baseline} as the baseline" if data.plan.baseline else ""
     yield (
         f"The primary question, named {when}, was {data.plan.question.name.replace('_', ' ')}"
-        f"{baseline}. Its {tests} had a two-sided error rate of 5%, shared by Holm's method. All "
+        f"{baseline}. Its {tests} had a two-sided error rate of 5%{shared}. All "
         "other tests between bots are exploratory, and are corrected among themselves."
     )
     if rule := data.stopping:
         looks = max((decision.look for decision in data.decisions), default=0)
         yield (
             f"An error-spending rule (Lan and DeMets, 1983) allowed {rule.looks} looks and took "
-            f"{looks}. It ended a comparison once that was decided, or once a difference of "
-            f"{rule.smallest_difference:g} was ruled out. The planned comparisons have repeated "
+            f"{looks}. A comparison ends once it is decided, or once a difference of "
+            f"{rule.smallest_difference:g} is ruled out. The planned comparisons have repeated "
             "confidence intervals and p-values, which allow for the looks."
         )

@@ -82,15 +82,15 @@ def _reading(data: ReportData, protocol: Protocol) -> Iterator[str]:
     )
     if readers := Counter(view.dialogue.id for view in data.analysed).values():
         yield (
-            f"Each of the {plural(len(readers), 'analysed transcript')} was rated "
-            f"{_span(min(readers), max(readers))} time{'s' * (max(readers) > 1)}."
+            f"Each analysed transcript, of {count(len(readers))}, was rated "
+            f"{_span(min(readers), max(readers), 'time')}."
         )
 
 
 def _chatting(data: ReportData, protocol: Protocol) -> Iterator[str]:
     each, total = protocol.dialogues_per_sitting, len(data.study.bots)
     if protocol.side_by_side:
-        met = f"two of {total} partners at a time, shown side by side on random sides"
+        met = f"two{f' of {total}' * (total > 2)} partners at a time, side by side on random sides"
     elif each < total:
         met = f"{each} of {total} partners per sitting, drawn at random among the least filled"
     else:
@@ -108,8 +108,8 @@ def _chatting(data: ReportData, protocol: Protocol) -> Iterator[str]:
     chat = protocol.chat
     yield (
         f"{FIRST_SPEAKERS[chat.first_speaker]}. The rules asked each side for "
-        f"{_span(chat.min_turns, chat.max_turns)} messages, and the participant for "
-        f"{_span(chat.min_words, chat.max_words)} words in each."
+        f"{_span(chat.min_turns, chat.max_turns, 'message')}, and the participant for "
+        f"{_span(chat.min_words, chat.max_words, 'word')} in each."
     )
     yield from _waits(data, protocol)
 
@@ -128,11 +128,16 @@ def _waits(data: ReportData, protocol: Protocol) -> Iterator[str]:
     by_bot = f" ({_span(min(medians), max(medians))} by bot)" if len(set(medians)) > 1 else ""
     sentence = f"Bots' replies arrived after a median of {number(median(every), 1)} seconds{by_bot}"
     shortest, longest = protocol.chat.typing_delay
-    if longest:
+    unpaced = {sitting.id for sitting in data.dataset.sittings if sitting.skips_delays}
+    skipped = sum(view.trial.sitting in unpaced for view in data.analysed)
+    if longest and skipped:
+        where = f" in {plural(skipped, 'dialogue')}" * (skipped < len(data.analysed))
+        sentence += f"; the rehearsal had turned the typing delay off{where}"
+    elif longest:
         within = sum(shortest - EARLY_SECONDS <= wait <= longest + LATE_SECONDS for wait in every)
         sentence += (
             f"; {count(within)} of {count(len(every))} kept to the study's typing delay of "
-            f"{_span(shortest, longest)} seconds"
+            f"{_span(shortest, longest, 'second')}"
         )
     yield f"{sentence}."
 
@@ -224,6 +229,8 @@ def _outcomes(data: ReportData) -> Iterator[str]:
     }
     losses = [f"{count(standings[key])} {fate}" for key, fate in fates.items() if standings[key]]
     noun = "reading" if data.is_read else "dialogue"
+    if not standings:
+        return
     yield (
         f"Of {plural(standings.total(), noun)} started, we analysed "
         f"{count(standings['analysed'])}, from {plural(data.raters, 'rater')}"
@@ -241,5 +248,6 @@ def _outcomes(data: ReportData) -> Iterator[str]:
         )
 
 
-def _span(low: float, high: float) -> str:
-    return f"{low:g}" if low == high else f"{low:g} to {high:g}"
+def _span(low: float, high: float, noun: str = "") -> str:
+    ends = f"{low:g}" if low == high else f"{low:g} to {high:g}"
+    return f"{ends} {noun}{'s' * (high != 1)}" if noun else ends
