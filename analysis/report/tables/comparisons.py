@@ -62,7 +62,7 @@ def _note(tests: pd.DataFrame, rows: pd.DataFrame) -> str:
 def _correction(tests: pd.DataFrame, rows: pd.DataFrame) -> str:
     roles = set(rows["role"])
     if not rows["p"].count():
-        return "None of these has been tested"
+        return "No row has been tested"
     if roles == {"primary"}:
         return "These are primary comparisons, and Holm p is corrected over those alone"
     family = tests[tests["role"] == ("exploratory" if "exploratory" in roles else "")]
