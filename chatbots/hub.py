@@ -7,17 +7,32 @@ from chatbots.errors import UserError
 from chatbots.progress import STDERR
 
 INSTALL = 'pip install ".[transformers]"'
+NO_TORCH = (
+    "This needs PyTorch, which is not installed. In the checkout, run `sudo deploy/install` on a "
+    "server, or `pip install .` elsewhere."
+)
 
 
 class ModelUnavailable(UserError):
     """The extra is not installed, or the model could not be fetched or read."""
 
 
+def has_torch() -> bool:
+    """`deploy/install` goes on without it if it finds no build for a machine without a GPU."""
+    return find_spec("torch") is not None
+
+
+def require_torch() -> None:
+    if not has_torch():
+        raise ModelUnavailable(NO_TORCH)
+
+
 def has_transformers() -> bool:
-    return find_spec("transformers") is not None
+    return find_spec("transformers") is not None and has_torch()
 
 
 def require_transformers() -> None:
+    require_torch()
     if not has_transformers():
         raise ModelUnavailable(
             f"This needs the transformers extra. In the checkout, run: {INSTALL}"

@@ -8,7 +8,9 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 from django.db import OperationalError
 
+from chatbots.errors import UserError
 from chatbots.version import VERSION
+from evalsite.deploy.site import Site
 
 OVERVIEW = """\
 Usage: evalsite COMMAND [options]
@@ -35,36 +37,41 @@ Bots
   detector    Turn on or train the detector of suspect replies
 
 Running a site
+  deploy      Make this machine a public site, with HTTPS and backups
   serve       Serve studies to real workers
   botworker   Compute replies, when several processes share the work
-  account     Create a researcher's login
+  account     Create an owner's, a viewer's or a wizard's login
   backup      Copy all the data into one file, while the site runs
   restore     Load a backup into an empty site
   erase       Erase one participant, at their request
 
 `evalsite COMMAND --help` explains a command. `evalsite help --commands` lists Django's too.
 """
+APART_FROM_THE_SITE = ("demo", "deploy", "help")
+THIS_MACHINES_SITE = Site()
 
 
-def main() -> None:
+def main(site: Site = THIS_MACHINES_SITE) -> None:
     arguments = sys.argv[1:]
     if arguments in ([], ["help"], ["--help"], ["-h"]):
         sys.stdout.write(OVERVIEW)
     elif arguments in (["version"], ["--version"]):
         print(f"evalsite {VERSION}")
     else:
-        _run_command()
+        _run_command(site)
 
 
-def _run_command() -> None:
+def _run_command(site: Site) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
     if sys.argv[1] == "report":
         # Nearly all that a report makes lives until it ends, so frequent collections find nothing.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)  # Nor is there any use in collecting as the process ends.
     try:
+        if sys.argv[1] not in APART_FROM_THE_SITE and not {"-h", "--help"} & {*sys.argv}:
+            site.enter()
         settings.INSTALLED_APPS  # noqa: B018 (reads the environment)
-    except ImproperlyConfigured as error:
+    except (ImproperlyConfigured, UserError) as error:
         sys.exit(str(error))
     try:
         execute_from_command_line(sys.argv)

@@ -9,7 +9,8 @@ from django.shortcuts import redirect
 from django.urls import include, path
 from django.views.decorators.cache import never_cache
 
-USERNAME = "(demo)"  # No account that a person creates can have this name.
+from evalsite.accounts import DEMO_NAME
+
 KEY = secrets.token_urlsafe(24)  # New with each run.
 
 
@@ -17,13 +18,15 @@ KEY = secrets.token_urlsafe(24)  # New with each run.
 def log_in(request: HttpRequest) -> HttpResponse:
     if not secrets.compare_digest(request.GET.get("key", "").encode(), KEY.encode()):
         raise Http404
-    login(request, User.objects.get(username=USERNAME), "django.contrib.auth.backends.ModelBackend")
+    login(
+        request, User.objects.get(username=DEMO_NAME), "django.contrib.auth.backends.ModelBackend"
+    )
     return redirect("console:studies")
 
 
 def set_account(*, active: bool) -> None:
     """The demo's researcher has no password, and is locked out when the demo is not running."""
-    user, _ = User.objects.get_or_create(username=USERNAME)
+    user, _ = User.objects.get_or_create(username=DEMO_NAME)
     user.is_staff, user.is_active = True, active
     user.set_unusable_password()  # Also ends the sessions of earlier runs.
     user.save()

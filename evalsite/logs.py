@@ -1,12 +1,15 @@
 import logging
 import re
 
+# Mechanical Turk's ids, and Prolific's.
+PLATFORM_ID = re.compile(r"\bA(?=[A-Z]*\d)[A-Z\d]{9,}\b|\b[0-9a-f]{24}\b")
 PRIVATE = re.compile(
-    r"""
+    rf"""
       (?<=/work/)[^/\s]+ | (?<=/join/)[^\s'"]+  # A worker's token, and a study's entry key.
     | (?<=\?)[^\s'"]*=[^\s'"]*                  # A query.
-    | \b[0-9a-f]{32}:[\w:-]+                    # A token by itself.
-    | \bA(?=[A-Z]*\d)[A-Z\d]{9,}\b | \b[0-9a-f]{24}\b  # Mechanical Turk's ids, and Prolific's.
+    | \b[0-9a-f]{{32}}:[\w:-]+                  # A token by itself.
+    | (?<=/welcome/)[^\s'"]+                    # An invitation.
+    | {PLATFORM_ID.pattern}
     | (?<=DETAIL:\ \ ).*                        # PostgreSQL quotes the row that it refused.
     """,
     re.VERBOSE,

@@ -20,6 +20,8 @@ from evalsite.logs import is_news
 from evalsite.secret_key import read_or_create_key
 
 EVALSITE_HOME = Path(env.str("EVALSITE_HOME", "") or "evalsite-data").expanduser().resolve()
+# Where the console looks for the last backup.
+EVALSITE_BACKUPS = Path(env.str("EVALSITE_BACKUPS", "") or EVALSITE_HOME / "backups").expanduser()
 # The address at which workers reach the site.
 EVALSITE_URL = site_address()
 # Python bots that study files may name, as name=module:Class.
@@ -77,11 +79,11 @@ MIDDLEWARE = [
     "evalsite.middleware.Utf8Middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "evalsite.console.access.ConsoleMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 # A study of stored transcripts takes any log that a report reads.
@@ -106,6 +108,14 @@ AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
 ]
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 10},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+PASSWORD_RESET_TIMEOUT = 7 * 24 * 3600  # How long an invitation's link works.
 # After this many failed logins, an address must wait.
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = timedelta(minutes=15)

@@ -25,7 +25,7 @@ from chatbots.discovery.facts import hash_facts
 from chatbots.discovery.listeners import KnownWords
 from chatbots.discovery.posterior import follow_dialogue, share_true
 from chatbots.errors import UserError
-from chatbots.hub import ModelUnavailable
+from chatbots.hub import ModelUnavailable, require_torch
 from chatbots.networks.weights import locate_weights, weights_hash
 from chatbots.version import VERSION
 
@@ -156,6 +156,7 @@ class Scorer:
         return self._tables([evidence])[0]
 
     def _tables(self, chunk: list[Evidence]) -> list[np.ndarray]:
+        require_torch()
         from chatbots.discovery.human_model import load_human_model
 
         dialogues = [(evidence.exchanges, evidence.facts) for evidence in chunk]

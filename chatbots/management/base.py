@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from chatbots.errors import UserError
+from chatbots.hub import NO_TORCH
 
 
 class Command(BaseCommand):
@@ -15,3 +16,7 @@ class Command(BaseCommand):
             return super().execute(*args, **options)
         except (UserError, OSError) as error:
             raise CommandError(str(error)) from error
+        except ModuleNotFoundError as error:
+            if error.name != "torch":
+                raise
+            raise CommandError(NO_TORCH) from error

@@ -37,6 +37,15 @@ class Manifest(BaseModel):
     created_at: datetime
 
 
+def dated_name() -> str:
+    return f"evalsite-{timezone.now():%Y%m%d-%H%M%S}.zip"
+
+
+def dated_backups(folder: Path) -> list[Path]:
+    """The oldest comes first."""
+    return sorted(folder.glob(f"evalsite-{'[0-9]' * 8}-{'[0-9]' * 6}.zip"))
+
+
 def write_backup(path: Path) -> None:
     """The file appears whole or not at all, and only its owner can read it."""
     if path.exists():

@@ -1,11 +1,12 @@
 """Moving rows between the site's database, on either engine, and an SQLite file."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from django.apps import apps
+from django.apps.registry import Apps
 from django.core.management.color import no_style
 from django.db import connection, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -29,35 +30,45 @@ def save_rows(path: Path) -> None:
         with connection.cursor() as cursor:
             cursor.execute("VACUUM INTO %s", [str(path)])
         return
-    with migrated_file(path) as file, transaction.atomic(), connection.cursor() as cursor:
+    # A backup before an upgrade has the tables of the earlier version.
+    loader = MigrationExecutor(connection).loader
+    applied = list(loader.applied_migrations)
+    with migrated_file(path, applied) as file, transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        _copy_rows(connection, file)
+        _copy_rows(connection, file, loader.project_state(applied).apps)
 
 
 def load_rows(file: BaseDatabaseWrapper) -> None:
-    _copy_rows(file, connection)
+    _copy_rows(file, connection, apps)
 
 
 @contextlib.contextmanager
-def migrated_file(path: Path) -> Iterator[BaseDatabaseWrapper]:
-    """An SQLite file, new or from an earlier version, with this version's tables."""
+def migrated_file(
+    path: Path, only: Sequence[tuple[str, str]] = ()
+) -> Iterator[BaseDatabaseWrapper]:
+    """An SQLite file, new or from an earlier version, with this version's tables, or else with
+    those of `only` these migrations."""
     scratch = {**sqlite_database(path), "OPTIONS": {"init_command": "PRAGMA synchronous=OFF"}}
     complete = connections.configure_settings({"default": scratch})["default"]
     file = connections[FILE] = DatabaseWrapper(complete, FILE)
     try:
         if needs_migrating(file, "this backup"):
             executor = MigrationExecutor(file)
-            executor.migrate(executor.loader.graph.leaf_nodes())
+            plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
+            plan = [step for step in plan if not only or (step[0].app_label, step[0].name) in only]
+            executor.migrate([], plan)
         yield file
     finally:
         file.close()
         del connections[FILE]
 
 
-def _copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
+def _copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, known: Apps) -> None:
     """Replace all of the target's rows, or none. Weights travel as files."""
     models: list[type[Model]] = [
-        model for model in apps.get_models(include_auto_created=True) if model is not WeightFile
+        model
+        for model in known.get_models(include_auto_created=True)
+        if model._meta.label != WeightFile._meta.label
     ]
     tables = [model._meta.db_table for model in models]
     with transaction.atomic(using=target.alias), target.cursor() as cursor:

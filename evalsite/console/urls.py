@@ -1,4 +1,4 @@
-"""Every route here is for staff only: see access.py."""
+"""A route is for owners only, unless access.py opens it to others."""
 
 from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, URLResolver, include, path, register_converter
@@ -6,9 +6,10 @@ from django.urls.converters import StringConverter
 
 from evalsite.console import access
 from evalsite.console.chats import dialogues
+from evalsite.console.hosting import people, site
 from evalsite.console.paying import ledger, recruiting, review
 from evalsite.console.reports import results
-from evalsite.console.running import overview
+from evalsite.console.running import overview, wizard
 from evalsite.console.setup import editor, planning, playground, studies
 from surveys.models import Origin
 
@@ -64,6 +65,14 @@ urlpatterns = [
     path("", studies.study_list, name="studies"),
     path("login/", access.Login.as_view(), name="login"),
     path("logout/", LogoutView.as_view(next_page="console:login"), name="logout"),
+    path("welcome/<int:pk>/<token>/", people.welcome, name="welcome"),
+    path("password/", people.change_password, name="password"),
+    path("people/", people.people_page, name="people"),
+    path("people/invite/", people.invite, name="invite"),
+    path("people/<int:pk>/", people.change_person, name="person"),
+    path("site/", site.site_page, name="site"),
+    path("site/backup/", site.download_backup, name="backup"),
+    path("desks/", wizard.desks, name="desks"),
     path("new/", editor.new_study, name="new"),
     path("playground/", playground.playground, name="playground"),
     path("playground/say/", playground.say, name="say"),

@@ -30,16 +30,20 @@ def preflight(recruitment: Recruitment) -> Iterator[Finding]:
     """A marketplace sends workers at once, so there the site must be up. A link can wait."""
     url = recruitment.site_url
     strict = recruitment.via != Recruitment.Via.LINK and not recruitment.is_local
-    if not recruitment.is_local:
+    yield from site_findings(url, strict=strict, public=not recruitment.is_local)
+    for check in check_study_bots(recruitment.study):
+        if not check.fault:
+            note_reply(recruitment.study, check.bot)
+        yield _finding(f"Bot {check.bot}", check.fault or check.cut_off, strict=bool(check.fault))
+
+
+def site_findings(url: str, *, strict: bool = False, public: bool = True) -> Iterator[Finding]:
+    if public:
         yield _finding("Public HTTPS address", _address_problem(url), strict)
     page_problem = _page_problem(url)
     yield _finding(f"Pages at {url}", page_problem, strict)
     if not page_problem:
         yield _finding("WebSocket", _socket_problem(url), strict)
-    for check in check_study_bots(recruitment.study):
-        if not check.fault:
-            note_reply(recruitment.study, check.bot)
-        yield _finding(f"Bot {check.bot}", check.fault or check.cut_off, strict=bool(check.fault))
 
 
 def _finding(subject: str, problem: str, strict: bool) -> Finding:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from chatbots.hub import has_torch
 from surveys.chat.rules import MessageRefused, check_message
 from surveys.lib.message_text import one_line
 from surveys.rehearsal.record import GaveUp
@@ -37,6 +38,8 @@ async def _shortest_word(prompt: str, persona: Sequence[str], seed: int) -> str:
 
 
 def human_model_speaker(weights: str | Path) -> Speaker:
+    if not has_torch():
+        return stock_lines
     from chatbots.discovery.human_model import load_speaking_model  # Loads torch.
 
     model = load_speaking_model(weights)

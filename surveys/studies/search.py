@@ -7,7 +7,7 @@ neither it nor a plain PostgreSQL ignores accents.
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from surveys.models import Answer, Message, Study, Trial
 
@@ -28,12 +28,18 @@ def search_terms(query: str) -> set[str]:
     return {phrase or word for phrase, word in re.findall(r'"([^"]+)"|(\S+)', fold(query))}
 
 
-def search_dialogues(study: Study, origin: str, query: str) -> dict[int, str]:
-    """The dialogues that hold every term, anywhere, each with the text that holds the most."""
+def search_dialogues(
+    study: Study, origin: str, query: str, mask: Callable[[str], str] | None = None
+) -> dict[int, str]:
+    """The dialogues that hold every term, anywhere, each with the text that holds the most.
+
+    With a `mask`, neither what it hides nor any platform id can be found.
+    """
     terms = search_terms(query)
     found: dict[int, set[str]] = defaultdict(set)
     best: dict[int, tuple[int, str]] = {}
-    for dialogue, text in _texts(study, origin):
+    for dialogue, stored in _texts(study, origin):
+        text = mask(stored) if mask else stored
         folded = fold(text)
         if hits := {term for term in terms if term in folded}:
             found[dialogue] |= hits
@@ -43,7 +49,7 @@ def search_dialogues(study: Study, origin: str, query: str) -> dict[int, str]:
         SHOWN,
         f"{SHOWN}__name",
         "participation__rater",
-        "participation__worker_id",
+        *([] if mask else ["participation__worker_id"]),
     ):
         found[dialogue] |= terms.intersection(map(fold, names))
     return {pk: best.get(pk, (0, ""))[1] for pk, hits in found.items() if hits == terms}

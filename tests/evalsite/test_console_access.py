@@ -19,6 +19,7 @@ pytestmark = pytest.mark.django_db
 LOGIN = "/console/login/"
 # All that anyone may reach. A new route is for researchers until it is listed here.
 PUBLIC = {"", "console/login/", "healthz", "readyz", "join/ping/", "join/<key>/", "work/<token>/"}
+PUBLIC.add("console/welcome/<int:pk>/<token>/")
 
 
 def routes(resolver=None, prefix=""):
@@ -71,7 +72,7 @@ def test_every_researcher_route_refuses_outsiders(visitor):
 def test_no_route_crashes_on_a_request_that_lacks_its_fields():
     Worker.entering(make_study()).complete()
     for path in researcher_paths():
-        if "report/" not in path and "logout" not in path:
+        if not any(part in path for part in ("report/", "logout", "backup")):
             console = Console()
             for response in (console.get(path), console.post(path)):
                 assert response.status_code in (200, 400, 404, 405, 422), path

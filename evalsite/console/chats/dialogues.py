@@ -18,6 +18,7 @@ from evalsite.console.chats.transcripts import (
     read_transcripts,
     suspicions,
 )
+from evalsite.console.masking import Mask
 from evalsite.console.pages import (
     PAGE_SIZE,
     chosen_origin,
@@ -50,9 +51,9 @@ class Filters(forms.Form):
         choices=[("", "Any"), *((mark, mark.replace("_", " ").capitalize()) for mark in MARKS)],
     )
 
-    def __init__(self, study: Study, data: Any) -> None:
-        super().__init__(data, label_suffix="")
-        self.study = study
+    def __init__(self, study: Study, request: HttpRequest) -> None:
+        super().__init__(request.GET, label_suffix="")
+        self.study, self.mask = study, None if request.user.is_staff else Mask()
         self.matches: dict[int, str] = {}  # For each dialogue found, the text that fits best.
         bots = [(bot, bot) for bot in study.protocol.bots]
         self.fields["bot"] = forms.ChoiceField(required=False, choices=[("", "Any"), *bots])
@@ -65,7 +66,7 @@ class Filters(forms.Form):
             origins = set(dialogues.order_by().values_list("origin", flat=True).distinct())
             # A stored transcript has no origin of its own, and raters of any origin write about it.
             for origin in Origin.values if "" in origins else origins:
-                self.matches |= search_dialogues(self.study, origin, wanted["q"])
+                self.matches |= search_dialogues(self.study, origin, wanted["q"], self.mask)
             dialogues = dialogues.filter(pk__in=self.matches)
         if wanted["bot"]:
             dialogues = dialogues.filter(arm__name=wanted["bot"])
@@ -87,7 +88,7 @@ def _browsable(study: Study, origin: str) -> QuerySet[Dialogue]:
 @require_GET
 @study_view
 def dialogue_list(request: HttpRequest, study: Study) -> HttpResponse:
-    origin, filters = chosen_origin(request, study), Filters(study, request.GET)
+    origin, filters = chosen_origin(request, study), Filters(study, request)
     questions = study.protocol.questions_about("partner")
     ratings = [each.name for each in questions if each.type in ("scale", "slider")][:3]
     answers = Answer.objects.filter(question__in=ratings, participation__origin=origin)
@@ -101,21 +102,21 @@ def dialogue_list(request: HttpRequest, study: Study) -> HttpResponse:
         "is_filtered": filters.has_changed(),
         "page": page,
         "ratings": ratings,
-        "rows": [
-            _row(dialogue, ratings, filters.matches.get(dialogue.pk, "")) for dialogue in page
-        ],
+        "rows": [_row(dialogue, ratings, filters) for dialogue in page],
         "detector_is_off": unavailable_reason(),
     }
     return render_study(request, study, "console/dialogues.html", context, tab="dialogues")
 
 
-def _row(dialogue: Dialogue, ratings: list[str], match: str) -> dict[str, Any]:
+def _row(dialogue: Dialogue, ratings: list[str], filters: Filters) -> dict[str, Any]:
     texts = [message.text for message in dialogue.messages.all()]
     seats = [] if is_erased(dialogue) else dialogue.seats.all()
     answers = [answer for seat in seats for answer in seat.answers.all()]
+    excerpt = filters.matches.get(dialogue.pk) or " / ".join(texts[:2])
     return {
         "dialogue": dialogue,
-        "excerpt": match or " / ".join(texts[:2]),
+        # The page cuts it short, and half of an id could no longer be recognised.
+        "excerpt": filters.mask(excerpt) if filters.mask else excerpt,
         "ratings": [(name, [a.value for a in answers if a.question == name]) for name in ratings],
     }
 
@@ -139,7 +140,7 @@ def suspect_counts(request: HttpRequest, study: Study) -> HttpResponse:
 def dialogue_detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     dialogue = get_object_or_404(study.dialogues, pk=pk)
     origin = dialogue.origin or chosen_origin(request, study)
-    others = Filters(study, request.GET).apply(_browsable(study, origin))
+    others = Filters(study, request).apply(_browsable(study, origin))
     workers = study.participations.filter(origin=origin)
     transcript = read_transcripts(study.dialogues.filter(pk=pk), workers)[0]
     context = {

@@ -85,7 +85,8 @@ def full_report(request: HttpRequest, study: Study) -> HttpResponse:
 def download_report(request: HttpRequest, study: Study) -> HttpResponse:
     kept = _kept(request, study)
     report = kept.wait()
-    return _download(kept.folder / DOWNLOAD, report["filename"], report["content_type"])
+    content = (kept.folder / DOWNLOAD).read_bytes()  # Whole, so that it can be masked for a viewer.
+    return attachment(report["filename"], report["content_type"], content)
 
 
 @require_GET
@@ -94,10 +95,10 @@ def download_export(request: HttpRequest, study: Study, kind: str) -> HttpRespon
     if kind not in DESCRIPTIONS:
         raise Http404
     with built_export(study, kind) as file:
-        return _download(*file)
+        return download(*file)
 
 
-def _download(path: Path, filename: str, content_type: str) -> Any:
+def download(path: Path, filename: str, content_type: str) -> Any:
     if (size := path.stat().st_size) <= CHUNK_BYTES:
         return attachment(filename, content_type, path.read_bytes())
     headers = {"Content-Disposition": content_disposition_header(True, filename)}

@@ -67,7 +67,9 @@ def _live_part(request: HttpRequest, study: Study) -> dict[str, Any]:
         "origins": origins,
         **monitor.figures(study, origin),
     }
-    html = render_to_string("console/_progress.html", context)
+    if not request.user.is_staff:  # Errors can quote keys, and actions can name workers.
+        context |= {"failed_jobs": [], "last_action": None}
+    html = render_to_string("console/_progress.html", {**context, "user": request.user})
     digest = hashlib.sha256(f"{study.status}{explain_pause(study)}{html}".encode()).hexdigest()[:16]
     pinned = origin if request.GET.get("origin") == origin else ""
     return {"study": study, "origin": origin, "pinned": pinned, "progress": html, "digest": digest}

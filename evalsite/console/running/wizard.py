@@ -35,6 +35,15 @@ FILTERS = {
 
 
 @require_GET
+def desks(request: HttpRequest) -> HttpResponse:
+    """The first page of someone whose role is wizard."""
+    studies = [
+        study for study in Study.objects.order_by("-created_at") if study.protocol.has_wizard
+    ]
+    return render(request, "console/desks.html", {"studies": studies})
+
+
+@require_GET
 @study_view
 def labels(request: HttpRequest, study: Study) -> HttpResponse:
     answers = _answers(study).filter(dialogue__origin=chosen_origin(request, study))

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
+from evalsite.console.access import may_open
 from evalsite.console.chats.transcripts import exclusion_facts
 from evalsite.console.controls import in_console_words
 from evalsite.console.pages import study_url
@@ -61,6 +62,7 @@ def study_tabs(context: RequestContext) -> list[dict[str, str]]:
         {"name": name, "label": label, "url": study_url(study, name, origin)}
         for name, label in TABS.items()
         if name != "wizard" or study.protocol.has_wizard
+        if may_open(context.request.user, f"console:{name}")
     ]
 
 

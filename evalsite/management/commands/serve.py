@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from evalsite import demo, peers
+from evalsite import accounts, peers
 from evalsite.server import listen, serve_until_signalled
 from surveys.chat.runner import use_one_core_per_reply
 from surveys.database import describe_database
@@ -27,7 +27,7 @@ class Command(DatabaseCommand):
         use_one_core_per_reply()
         with listen(host, port) as listener:
             # A demo that was killed has left its researcher logged in.
-            User.objects.filter(username=demo.USERNAME).update(is_active=False)
+            User.objects.filter(username=accounts.DEMO_NAME).update(is_active=False)
             self._introduce(f"[{host}]" if ":" in host else host, listener.getsockname()[1])
             serve_until_signalled(listener)
 

@@ -1,0 +1,1 @@
+"""The site itself: its people and its health."""
