@@ -23,7 +23,7 @@ from surveys.chat.probes import tend_breakers
 from surveys.lib.outages import log_fault, log_task_fault
 from surveys.models import Chore, Study
 from surveys.recruiting.sync import sync_all, sync_changed
-from surveys.sitting.leaving import sweep_overdue
+from surveys.sitting.time_limits import sweep_overdue
 
 SYNC_EVERY = timedelta(minutes=1)
 Work = Callable[[], Awaitable[object]]

@@ -25,8 +25,7 @@ def take_due_looks(study: Study, origin: str) -> None:
         look.decisions = [each.model_dump(mode="json") for each in decisions]
         # A bot in no planned comparison runs for as long as the study does.
         compared = {bot for each in decisions for bot in (*each.first, *each.second)}
-        if study.protocol.side_by_side:  # So does a baseline, which is in every pair.
-            compared.discard(study.protocol.analysis.baseline or "")
+        compared.discard(study.protocol.in_every_pair or "")  # So does one that is in every pair.
         done = study.protocol.bots if look.ends_study else compared - look.open_bots
         look.stopped_bots = [bot for bot in study.protocol.bots if bot in done]
         with transaction.atomic():

@@ -25,6 +25,7 @@ from surveys.models import (
     Study,
     Trial,
 )
+from surveys.models.participation import CHATTING
 from surveys.sitting.leaving import ATTEMPTS, LONGEST_WAIT, record_failure
 
 logger = logging.getLogger(__name__)
@@ -155,7 +156,7 @@ def _owed_by(arm: Arm) -> QuerySet[ReplyJob]:
 
 
 def _untold(arm: Arm) -> QuerySet[ReplyJob]:
-    untold = Participation.objects.filter(status=Participation.Status.CHATTING, delayed_until=None)
+    untold = Participation.objects.on(CHATTING).filter(delayed_until=None)
     return _owed_by(arm).filter(dialogue__seats__participation__in=untold)
 
 

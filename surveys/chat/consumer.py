@@ -44,24 +44,24 @@ def _find_seat(key: str, order: int) -> SeatId | None:
     return None
 
 
-def _protocol_of(place: SeatId) -> Protocol:
-    return load_seats(place.dialogue_id)[0].dialogue.study.protocol
+def _protocol_of(seat_id: SeatId) -> Protocol:
+    return load_seats(seat_id.dialogue_id)[0].dialogue.study.protocol
 
 
-def _look(place: SeatId) -> tuple[Room, State]:
-    seen = Room(place)
+def _look(seat_id: SeatId) -> tuple[Room, State]:
+    seen = Room(seat_id)
     return seen, seen.state()
 
 
-def _store(place: SeatId, frame: Say) -> tuple[Room, State]:
+def _store(seat_id: SeatId, frame: Say) -> tuple[Room, State]:
     """With no bot workers, this process takes the reply on in the same transaction."""
     typing = frame.typing.model_dump() if frame.typing else None
-    after = room.say(place, frame.position, frame.text, typing, claim=not settings.REDIS_URL)
+    after = room.say(seat_id, frame.position, frame.text, typing, claim=not settings.REDIS_URL)
     return after, after.state()
 
 
 class ChatConsumer(AsyncJsonWebsocketConsumer):
-    place: SeatId
+    seat_id: SeatId
     protocol: Protocol
 
     async def __call__(self, *args: Any) -> None:
@@ -79,20 +79,20 @@ class ChatConsumer(AsyncJsonWebsocketConsumer):
     async def connect(self) -> None:
         address = self.scope["url_route"]["kwargs"]
         key = read_token(address["token"])
-        place = await in_chat_thread(_find_seat, key, address["order"]) if key else None
-        if place is None:
+        seat_id = await in_chat_thread(_find_seat, key, address["order"]) if key else None
+        if seat_id is None:
             await self.close()
             return
-        self.key, self.place = key, place
-        self.protocol = await in_chat_thread(_protocol_of, place)
-        for group in map(group_name, place.dialogue_ids):
+        self.key, self.seat_id = key, seat_id
+        self.protocol = await in_chat_thread(_protocol_of, seat_id)
+        for group in map(group_name, seat_id.dialogue_ids):
             self.groups.append(group)  # Left again on disconnect.
             await self.channel_layer.group_add(group, self.channel_name)
         await self.accept()
-        seen, state = await self._in_room(_look, place)
+        seen, state = await self._in_room(_look, seat_id)
         await self.send_json(state)
-        if state.get("my_turn") is False and not seen.seats[1 - place.side].participation:
-            for dialogue_id in place.dialogue_ids:
+        if state.get("my_turn") is False and not seen.seats[1 - seat_id.side].participation:
+            for dialogue_id in seat_id.dialogue_ids:
                 for job_id in await in_chat_thread(replies.unclaimed_jobs, dialogue_id):
                     await runner.submit(job_id)
 
@@ -123,23 +123,23 @@ class ChatConsumer(AsyncJsonWebsocketConsumer):
         if isinstance(frame, Say):
             await self._say(frame)
         elif isinstance(frame, Rate):
-            await self._in_room(room.store_answer, self.place, frame)
-            await announce(self.place.dialogue_id)
+            await self._in_room(room.store_answer, self.seat_id, frame)
+            await announce(self.seat_id.dialogue_id)
         elif frame.type == "finish":
-            await self._in_room(room.finish_chat, self.place)
-            await announce(self.place.dialogue_id)
+            await self._in_room(room.finish_chat, self.seat_id)
+            await announce(self.seat_id.dialogue_id)
         else:
             await self.dialogue_changed({})
 
     async def _say(self, frame: Say) -> None:
-        after, state = await self._in_room(_store, self.place, frame)
+        after, state = await self._in_room(_store, self.seat_id, frame)
         if after.tasks:
             runner.start(after.tasks[0].job_id, *after.tasks)
         elif after.owed:
             await runner.submit(after.owed.pk)
         if after.protocol.self_assessment.ask_when_unsure:
-            help_prompt.consider_soon(self.place.dialogue_id, frame.position)
-        await announce(self.place.dialogue_id, known_to=self.channel_name)
+            help_prompt.consider_soon(self.seat_id.dialogue_id, frame.position)
+        await announce(self.seat_id.dialogue_id, known_to=self.channel_name)
         await self.send_json(state)
 
     async def reply_partial(self, event: dict[str, Any]) -> None:
@@ -147,5 +147,5 @@ class ChatConsumer(AsyncJsonWebsocketConsumer):
 
     async def dialogue_changed(self, event: dict[str, Any]) -> None:
         if event.get("known_to") != self.channel_name:
-            _room, state = await self._in_room(_look, self.place)
+            _room, state = await self._in_room(_look, self.seat_id)
             await self.send_json(state)

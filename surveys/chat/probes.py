@@ -14,7 +14,7 @@ from surveys.chat import replies
 from surveys.chat.attempts import attempt, attempt_seconds
 from surveys.chat.breaker import reset, tell_waiting_workers
 from surveys.lib.outages import log_fault
-from surveys.models import Breaker, Origin, Participation, Recruitment, Study
+from surveys.models import Breaker, Origin, Recruitment, Study
 from surveys.sitting.demand import outstanding, sittings_needed
 
 FIRST_PAUSE = timedelta(seconds=5)
@@ -38,7 +38,7 @@ def pause_before_probe(breaker: Breaker) -> timedelta | None:
     """How long after the last probe the next is due. None while nobody could meet the bot."""
     study = breaker.arm.study
     workers = study.participations.exclude(origin=Origin.SIMULATED)
-    if workers.filter(status__in=Participation.ACTIVE).exists():
+    if workers.under_way().exists():
         longest = LONGEST_PAUSE_WHILE_WORKERS_WAIT
     elif _is_recruiting(study):
         longest = LONGEST_PAUSE

@@ -100,7 +100,7 @@ def task_for(job: ReplyJob, seats: list[Seat], messages: list[Message]) -> Task:
         arm_id=dialogue.arm_id,
         position=job.position,
         chat=protocol.chat,
-        side_by_side=dialogues_beside(seats) if protocol.side_by_side else (),
+        side_by_side=dialogues_beside(seats) if protocol.trial_kind.is_pair else (),
     )
 
 

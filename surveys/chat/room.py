@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from surveys.chat.frames import Rate
@@ -19,9 +18,10 @@ from surveys.chat.reply_questions import (
 )
 from surveys.chat.rules import MessageRefused, check_message
 from surveys.lib.message_text import as_written
-from surveys.models import Answer, Dialogue, Message, Participation, ReplyJob
-from surveys.models.participation import time_limit
+from surveys.models import Answer, Dialogue, Message, ReplyJob, Study, rows
+from surveys.models.participation import CHATTING
 from surveys.sitting.display import shown_message
+from surveys.sitting.pages.sequence import move_on
 from surveys.sitting.turns import add_message, end_chat, load_columns, load_messages
 
 
@@ -50,15 +50,14 @@ class Room:
     """One reading of a trial's dialogue, or of its two side by side, from the worker's side."""
 
     owed: ReplyJob | None = None  # The reply that `say` just asked for. Side by side, A's.
-    claimed: ReplyJob | None = None  # The same, if the caller of `say` now holds its lease.
 
-    def __init__(self, place: SeatId, *, lock: bool = False) -> None:
-        self.columns = load_columns(place.dialogue_ids, lock=lock)
+    def __init__(self, seat_id: SeatId, *, lock: bool = False) -> None:
+        self.columns = load_columns(seat_id.dialogue_ids, lock=lock)
         self.seats = self.columns[0]
-        self.seat = self.seats[place.side]
+        self.seat = self.seats[seat_id.side]
         self.dialogue = self.seat.dialogue
         self.protocol = self.dialogue.study.protocol
-        stored = [load_messages(each) for each in place.dialogue_ids]
+        stored = [load_messages(each) for each in seat_id.dialogue_ids]
         # A reply is shown only once the one beside it is there, so neither is seen to be slower.
         self.transcripts = [messages[: min(map(len, stored))] for messages in stored]
         self.messages = self.transcripts[0]
@@ -72,9 +71,7 @@ class Room:
 
     @property
     def is_present(self) -> bool:
-        return self.worker.status == Participation.Status.CHATTING and (
-            self.worker.order == self.seat.order
-        )
+        return self.worker.is_on(CHATTING) and self.worker.order == self.seat.order
 
     @property
     def is_running(self) -> bool:
@@ -101,14 +98,8 @@ class Room:
             asked |= {Asked(position, vote.name): vote for vote in votes}
         return asked
 
-    def reply_questions(self) -> dict[tuple[int, str], ReplyQuestion]:
-        return {(at.position, at.question): each for at, each in self.questions().items()}
-
-    def reply_answers(self) -> dict[tuple[int, str], Any]:
-        return {(at.position, at.question): each.value for at, each in self._answers().items()}
-
     def subject_of(self, asked: Asked) -> dict[str, Any]:
-        """The fields that say what an answer at this place is about."""
+        """The fields that say what an answer to this question is about."""
         if self.is_side_by_side and asked.column is None:
             trial = self.worker.trials.get(order=self.seat.order)
             return {"trial": trial, "turn": asked.position // 2 + 1}
@@ -117,19 +108,19 @@ class Room:
         return {"seat": seat, "message": message}
 
     def _answers(self) -> dict[Asked, Answer]:
-        places = {
+        positions = {
             message.pk: (message.position, at if self.is_side_by_side else None)
             for at, messages in enumerate(self.transcripts)
             for message in messages
         }
-        given, answers = Q(message__in=list(places)), {}
+        given, answers = Q(message__in=list(positions)), {}
         if self.is_side_by_side:
             given |= Q(trial__order=self.seat.order, turn__isnull=False)
         for answer in Answer.objects.filter(given, participation=self.worker):
             if answer.turn:
                 position, column = 2 * answer.turn - 1 - self.seat.side, None
             else:
-                position, column = places[answer.message_id or 0]
+                position, column = positions[answer.message_id or 0]
             answers[Asked(position, answer.question, column)] = answer
         return answers
 
@@ -176,14 +167,19 @@ class Room:
 
 @transaction.atomic
 def say(
-    place: SeatId, position: int, text: str, typing: dict[str, float] | None, *, claim: bool = False
+    seat_id: SeatId,
+    position: int,
+    text: str,
+    typing: dict[str, float] | None,
+    *,
+    claim: bool = False,
 ) -> Room:
     """Store a worker's message once, however often it is sent. Returns the room as it is then."""
-    room = Room(place, lock=True)
+    room = Room(seat_id, lock=True)
     text = as_written(text)
     if position < len(room.messages):
         stored = room.messages[position]
-        if stored.side == place.side and stored.text == text:
+        if stored.side == seat_id.side and stored.text == text:
             return room
     if not room.is_my_turn or position != len(room.messages):
         raise MessageRefused(_("The chat has moved on, so this message was not sent."))
@@ -195,19 +191,14 @@ def say(
         job = add_message(seats, messages[-1], due_at=room.owed.due_at if room.owed else None)
         room.owed = room.owed or job
         if claim and job and claim_new(job):
-            room.claimed = room.owed
             room.tasks.append(task_for(job, seats, messages))
     return room
 
 
-def rate_reply(place: SeatId, position: int, name: str, value: int | str) -> None:
-    store_answer(place, Rate(type="rate", position=position, question=name, value=value))
-
-
 @transaction.atomic
-def store_answer(place: SeatId, frame: Rate) -> None:
+def store_answer(seat_id: SeatId, frame: Rate) -> None:
     """The first answer stands."""
-    room = Room(place, lock=True)
+    room = Room(seat_id, lock=True)
     asked = Asked(frame.position, frame.question, frame.column)
     question = room.questions().get(asked)
     fields = clean(question, frame) if question else None
@@ -216,14 +207,17 @@ def store_answer(place: SeatId, frame: Rate) -> None:
     Answer.objects.get_or_create(
         participation=room.worker,
         question=asked.question,
+        page=CHATTING,
         defaults=fields,
         **room.subject_of(asked),
     )
 
 
 @transaction.atomic
-def finish_chat(place: SeatId) -> None:
-    room = Room(place, lock=True)
+def finish_chat(seat_id: SeatId) -> None:
+    [dialogue] = rows.select(Dialogue, "id", seat_id.dialogue_id)
+    [study] = rows.select(Study, "id", dialogue.study_id, lock=True)  # The worker changes page.
+    room = Room(seat_id, lock=True)
     if not room.is_present:
         return
     if not room.may_finish:
@@ -233,5 +227,5 @@ def finish_chat(place: SeatId) -> None:
     if room.is_running:
         for seats in room.columns:
             end_chat(seats)
-    room.worker.move(Participation.Status.RATING, **time_limit(room.protocol.chat.page_seconds))
-    room.worker.trials.in_progress().update(rating_started_at=timezone.now())
+    room.worker.study = study
+    move_on(room.worker)

@@ -1,8 +1,9 @@
 """From an arrival at the study's address to a sitting."""
 
 from collections.abc import Mapping
+from typing import Any
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.utils.translation import gettext_noop
 
 from surveys.entry import consenting
@@ -10,7 +11,6 @@ from surveys.entry.link_limits import has_too_many_visits, link_refusal, network
 from surveys.marketplaces.interface import Arrival, BadArrival
 from surveys.marketplaces.recruiters import recruiter_for
 from surveys.models import Origin, Participation, Recruitment, Submission
-from surveys.sitting import steps
 from surveys.sitting.entry import REFUSALS, Refusal, enter
 from surveys.study_file.addresses import kept_parameters
 
@@ -36,38 +36,40 @@ def admit(
             unconsented.update(arrival=known.arrival | parameters)
         return _resume(known)
     recruiter.verify(arrival, query)  # It may call the marketplace, so no lock is held yet.
-    with transaction.atomic():
-        if known := study.lock().participations.filter(**identity).first():
-            return known
-        _refuse_blocked(recruitment, arrival)
-        is_link = recruitment.via == Recruitment.Via.LINK
-        address_key = network_key(study, address) if is_link else ""
-        # No marketplace knows of a pause or a stop made by hand, so we turn newcomers away.
-        if recruitment.by_hand and recruitment.status != Recruitment.Status.OPEN:
-            stopped = recruitment.status == Recruitment.Status.STOPPED
-            raise Refusal("closed" if stopped else "paused")
-        if is_link:
-            _limit_link(recruitment, address_key)
-        participation = enter(
-            study,
-            origin=recruitment.origin,
-            source=recruitment.via,
-            worker_id=arrival.worker_id,
-            session_id=arrival.session_id,
-            arrival=parameters,
-            has_place=not is_link,
-            skips_delays=recruitment.origin == Origin.SIMULATED and query.get("delays") != "keep",
+    skips_delays = recruitment.origin == Origin.SIMULATED and query.get("delays") != "keep"
+    try:
+        return _start(
+            recruitment, arrival, address, arrival=parameters, skips_delays=skips_delays, **identity
         )
-        Submission.objects.update_or_create(
-            posting=arrival.posting,
-            session_id=arrival.session_id,
-            rater=participation.rater,
-            defaults={
-                "participation": participation,
-                "worker_id": arrival.worker_id,
-                "address_key": address_key,
-            },
-        )
+    except IntegrityError:  # The same worker's other request came first.
+        return study.participations.get(**identity)
+
+
+@transaction.atomic
+def _start(recruitment: Recruitment, worker: Arrival, address: str, **fields: Any) -> Participation:
+    study = recruitment.study.lock()
+    _refuse_blocked(recruitment, worker)
+    is_link = recruitment.via == Recruitment.Via.LINK
+    address_key = network_key(study, address) if is_link else ""
+    # No marketplace knows of a pause or a stop made by hand, so we turn newcomers away.
+    if recruitment.by_hand and recruitment.status != Recruitment.Status.OPEN:
+        raise Refusal("closed" if recruitment.status == Recruitment.Status.STOPPED else "paused")
+    if is_link:
+        _limit_link(recruitment, address_key)
+    participation = enter(study, has_place=not is_link, **fields)
+    # The marketplace may have told us of the job before the worker arrived.
+    job = {"posting": worker.posting, "session_id": worker.session_id, "rater": participation.rater}
+    ours = {
+        "participation": participation,
+        "worker_id": worker.worker_id,
+        "address_key": address_key,
+    }
+    Submission.objects.bulk_create(
+        [Submission(**job, **ours)],
+        update_conflicts=True,
+        unique_fields=[*job],
+        update_fields=[*ours],
+    )
     return participation
 
 
@@ -100,6 +102,6 @@ def _resume(known: Participation) -> Participation:
     """A visit that ended before consent starts again. Only the worker can undo a refusal."""
     if known.status == Participation.Status.DECLINED or not consenting.may_reopen(known):
         return known
-    with steps.with_study_locked(known) as participation:
+    with known.locked() as participation:
         consenting.reopen(participation)
     return participation

@@ -2,18 +2,25 @@
 
 from django.utils import timezone
 
-from surveys.entry.link_limits import link_refusal, link_submission
+from surveys.entry.link_limits import link_refusal, link_submission, network_key
 from surveys.models import Participation, Submission
 from surveys.models.participation import time_limit
-from surveys.sitting import steps
 from surveys.sitting.entry import refusal_code
 from surveys.sitting.leaving import leave
+from surveys.sitting.pages.sequence import move_on
 
 Status = Participation.Status
 
 
-def consent(participation: Participation, *, agreed: bool) -> None:
-    steps.consent(participation, agreed=agreed, refusal=_link_refusal(participation))
+def consent(participation: Participation, *, agreed: bool, address: str | None = None) -> None:
+    """The network that counts is the `address` that consents, not that of a scanner before it."""
+    if not agreed:
+        leave(participation, Status.DECLINED, "no_consent")
+    elif code := _refusal(participation, address):
+        leave(participation, Status.TURNED_AWAY, code)
+    else:
+        participation.update(consented_at=timezone.now())
+        move_on(participation)
 
 
 def may_reopen(participation: Participation) -> bool:
@@ -32,14 +39,23 @@ def reopen(participation: Participation) -> None:
     if not may_reopen(participation):
         return
     # The worker's network is checked at consent, where it is known.
-    code = refusal_code(participation) or _link_refusal(participation, check_network=False)
+    code = _refusal(participation)
     limit = time_limit(participation.study.protocol.chat.page_seconds)
-    participation.move(Status.ENTERED, reason="", entered_at=timezone.now(), ended_at=None, **limit)
+    participation.move(
+        Status.UNDER_WAY, reason="", entered_at=timezone.now(), ended_at=None, **limit
+    )
     if code:
         leave(participation, Status.TURNED_AWAY, code)
 
 
-def _link_refusal(participation: Participation, *, check_network: bool = True) -> str | None:
-    if link := link_submission(participation):
-        return link_refusal(link.recruitment, link.address_key if check_network else None)
-    return None
+def _refusal(participation: Participation, address: str | None = None) -> str | None:
+    if code := refusal_code(participation):
+        return code
+    if (link := link_submission(participation)) is None:
+        return None
+    if address is None:
+        return link_refusal(link.recruitment)
+    if link.address_key != (key := network_key(participation.study, address)):
+        link.address_key = key
+        link.save(update_fields=["address_key"])
+    return link_refusal(link.recruitment, key)

@@ -10,6 +10,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from surveys.models import Origin, Participation, Recruitment, Study, Submission
+from surveys.models.participation import CONSENT
 from surveys.payments.budget import affords_another
 from surveys.sitting.demand import usable
 
@@ -29,15 +30,10 @@ def network_key(study: Study, address: str) -> str:
 
 def link_submission(participation: Participation) -> Submission | None:
     """The worker's submission, if they came by a link."""
-    by_link = Submission.objects.filter(posting__recruitment__via=Recruitment.Via.LINK)
-    return by_link.filter(participation=participation).first()
-
-
-def record_network(participation: Participation, address: str) -> None:
-    """The network that counts is the one that consents, not the scanner's that came first."""
-    if submission := link_submission(participation):
-        submission.address_key = network_key(participation.study, address)
-        submission.save(update_fields=["address_key"])
+    if participation.source != Recruitment.Via.LINK:
+        return None
+    own = Submission.objects.filter(participation=participation)
+    return own.select_related("posting__recruitment").first()
 
 
 def link_refusal(recruitment: Recruitment, address_key: str | None = None) -> str | None:
@@ -48,7 +44,7 @@ def link_refusal(recruitment: Recruitment, address_key: str | None = None) -> st
     consented = sittings.exclude(consented_at=None)
     # At a launch many arrive at once, and this one count spares them the two slower ones.
     if consented.count() >= recruitment.wanted:
-        active = consented.filter(status__in=Participation.ACTIVE).count()
+        active = consented.under_way().count()
         if active + usable(recruitment).count() >= recruitment.wanted:
             return "full"
         if not affords_another(recruitment):
@@ -64,9 +60,7 @@ def link_refusal(recruitment: Recruitment, address_key: str | None = None) -> st
 
 
 def has_too_many_visits(recruitment: Recruitment, address_key: str) -> bool:
-    at_consent = Submission.objects.filter(
-        posting__recruitment=recruitment,
-        address_key=address_key,
-        participation__status=Participation.Status.ENTERED,
+    at_consent = Participation.objects.on(CONSENT).filter(
+        submission__posting__recruitment=recruitment, submission__address_key=address_key
     )
     return at_consent.count() >= OPEN_VISITS_PER_NETWORK

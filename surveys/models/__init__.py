@@ -7,11 +7,10 @@ from surveys.models.flag import Flag
 from surveys.models.heartbeat import Heartbeat
 from surveys.models.judgement import Judgement
 from surveys.models.ledger import Action, Budget, LedgerEntry
-from surveys.models.look import Look
 from surveys.models.participation import Participation
 from surveys.models.recruiting import Posting, Recruitment, Submission
 from surveys.models.scenario import StoredScenario
-from surveys.models.study import Arm, Origin, Study, StudyPersona, StudyTask
+from surveys.models.study import Arm, Look, Origin, Study, StudyPersona, StudyTask
 from surveys.models.trial import Showing, Trial
 from surveys.models.weights import WeightFile
 

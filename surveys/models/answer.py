@@ -32,6 +32,7 @@ class Answer(models.Model):
     message = models.ForeignKey(Message, models.PROTECT, null=True, related_name="answers")
     trial = models.ForeignKey(Trial, models.PROTECT, null=True, related_name="answers")
     turn = models.PositiveSmallIntegerField(null=True)  # How many replies each bot had given.
+    page = models.CharField(max_length=20)  # Where it was given, so a question can be asked twice.
     question = models.CharField(max_length=40)
     # A number for a scale or slider; text for a choice or free text; the index of the option
     # for a persona guess; the bot's name for a preference, or "" for none.
@@ -46,9 +47,9 @@ class Answer(models.Model):
         ordering = ["pk"]
         constraints = [
             models.UniqueConstraint(
-                fields=["participation", "question"],
+                fields=["participation", "page", "question"],
                 condition=Q(seat=None, trial=None),
-                name="one_answer_per_sitting",
+                name="one_answer_per_page",
             ),
             models.UniqueConstraint(
                 fields=["participation", "seat", "question"],

@@ -1,7 +1,9 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
-from django.db import models
+from django.db import models, transaction
 from django.utils import timezone
 
 from surveys.models.fields import JSONField
@@ -10,19 +12,23 @@ from surveys.models.study import Arm, Origin, Study, new_key
 
 # Activity stretches a time limit to three times its length, or by this much if that is more.
 LEAST_EXTENSION = timedelta(minutes=10)
+# The names of the pages that other code looks for. Their classes are in `surveys.sitting.pages`.
+CONSENT, WAITING, CHATTING = "entered", "waiting", "chatting"
+
+
+class ParticipationQuerySet(models.QuerySet["Participation"]):
+    def under_way(self) -> "ParticipationQuerySet":
+        return self.filter(status=Participation.Status.UNDER_WAY)
+
+    def on(self, page: str) -> "ParticipationQuerySet":
+        return self.under_way().filter(page=page)
 
 
 class Participation(StatusModel):
     """One worker's sitting, from the consent page to the completion code."""
 
     class Status(models.TextChoices):
-        ENTERED = "entered"  # On the consent page.
-        SCREENING = "screening"  # Answering the questions about themselves.
-        BRIEFING = "briefing"  # Reading the instructions and the next persona.
-        WAITING = "waiting"
-        CHATTING = "chatting"
-        RATING = "rating"
-        CLOSING = "closing"  # Answering the questions about the whole sitting.
+        UNDER_WAY = "under_way"
         FINISHED = "finished"
         DECLINED = "declined"
         SCREENED_OUT = "screened_out"
@@ -31,37 +37,14 @@ class Participation(StatusModel):
         FAILED = "failed"  # Could not finish, through no fault of their own.
         WITHDRAWN = "withdrawn"
 
-    ACTIVE = (
-        Status.ENTERED,
-        Status.SCREENING,
-        Status.BRIEFING,
-        Status.WAITING,
-        Status.CHATTING,
-        Status.RATING,
-        Status.CLOSING,
-    )
-    _EXITS = {Status.ABANDONED, Status.FAILED, Status.WITHDRAWN}
     MOVES = {
-        Status.ENTERED: {
-            Status.SCREENING,
-            Status.BRIEFING,
-            Status.DECLINED,
-            Status.TURNED_AWAY,
-            *_EXITS,
-        },
-        Status.SCREENING: {Status.BRIEFING, Status.SCREENED_OUT, *_EXITS},
-        Status.BRIEFING: {Status.WAITING, Status.SCREENED_OUT, *_EXITS},
-        # A worker who reads stored transcripts goes between waiting and rating, with no chat.
-        Status.WAITING: {Status.CHATTING, Status.RATING, Status.CLOSING, Status.FINISHED, *_EXITS},
-        Status.CHATTING: {Status.RATING, *_EXITS},
-        Status.RATING: {Status.BRIEFING, Status.WAITING, Status.CLOSING, Status.FINISHED, *_EXITS},
-        Status.CLOSING: {Status.FINISHED, *_EXITS},
+        Status.UNDER_WAY: set(Status) - {Status.UNDER_WAY},
         Status.FINISHED: {Status.WITHDRAWN},
         Status.SCREENED_OUT: {Status.WITHDRAWN},
         # A sitting that ended before consent can start again.
-        Status.DECLINED: {Status.ENTERED, Status.WITHDRAWN},
-        Status.TURNED_AWAY: {Status.ENTERED, Status.WITHDRAWN},
-        Status.ABANDONED: {Status.ENTERED, Status.WITHDRAWN},
+        Status.DECLINED: {Status.UNDER_WAY, Status.WITHDRAWN},
+        Status.TURNED_AWAY: {Status.UNDER_WAY, Status.WITHDRAWN},
+        Status.ABANDONED: {Status.UNDER_WAY, Status.WITHDRAWN},
         Status.FAILED: {Status.WITHDRAWN},
     }
 
@@ -78,15 +61,21 @@ class Participation(StatusModel):
     has_place = models.BooleanField(default=False)  # A marketplace already promised them one.
     skips_delays = models.BooleanField(default=False)
     chosen_arm = models.ForeignKey(Arm, models.PROTECT, null=True, related_name="+")  # Previews.
+    follows = models.ForeignKey("self", models.PROTECT, null=True, related_name="followups")
 
-    status = models.CharField(max_length=20, choices=Status, default=Status.ENTERED, db_index=True)
+    status = models.CharField(
+        max_length=20, choices=Status, default=Status.UNDER_WAY, db_index=True
+    )
     reason = models.CharField(max_length=200, blank=True)  # Why it ended early.
+    # Its position, which after the end says where the worker stopped.
+    page = models.CharField(max_length=20, default=CONSENT)
     order = models.PositiveSmallIntegerField(default=0)  # Of the present trial, from 0.
     persona = JSONField(default=list)  # For the present dialogue.
     failed_checks = models.PositiveSmallIntegerField(default=0)
 
-    # The waiting room. A held arm is a place kept for the worker until the dialogue starts.
-    held_arm = models.ForeignKey(Arm, models.PROTECT, null=True, related_name="+")
+    # A sitting with one partner keeps its arm from assignment on. One with several holds each
+    # arm only in the waiting room, until the dialogue starts.
+    arm = models.ForeignKey(Arm, models.PROTECT, null=True, related_name="sittings")
     waiting_since = models.DateTimeField(null=True)
     seen_at = models.DateTimeField(null=True)
 
@@ -98,6 +87,8 @@ class Participation(StatusModel):
     entered_at = models.DateTimeField(default=timezone.now)
     consented_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
+
+    objects = ParticipationQuerySet.as_manager()
 
     class Meta:
         constraints = [
@@ -112,7 +103,12 @@ class Participation(StatusModel):
 
     @property
     def is_active(self) -> bool:
-        return self.status in self.ACTIVE
+        return self.status == self.Status.UNDER_WAY
+
+    @property
+    def whereabouts(self) -> str:
+        """The page that the worker is on, or else how the sitting ended."""
+        return self.page if self.is_active else self.status
 
     @property
     def is_deadline_final(self) -> bool:
@@ -131,6 +127,24 @@ class Participation(StatusModel):
         if self.delayed_until is None:
             return None
         return max(0.0, (self.delayed_until - timezone.now()).total_seconds())
+
+    def is_on(self, page: str) -> bool:
+        return self.is_active and self.page == page
+
+    @contextmanager
+    def locked(self) -> Iterator["Participation"]:
+        """A fresh copy, in a transaction that holds its study's lock."""
+        with transaction.atomic():
+            yield self.study.lock().participations.get(pk=self.pk)
+
+    def update(self, **fields: Any) -> None:
+        for field, value in fields.items():
+            setattr(self, field, value)
+        self.save(update_fields=list(fields))
+
+    def end(self, status: str, reason: str = "") -> None:
+        arm = self.arm_id if self.study.protocol.has_one_partner else None
+        self.move(status, reason=reason, arm_id=arm, ended_at=timezone.now(), **time_limit(None))
 
 
 def time_limit(seconds: float | None) -> dict[str, Any]:

@@ -3,7 +3,7 @@ import re
 import secrets
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -15,9 +15,6 @@ from surveys.models.status import StatusModel
 from surveys.models.weights import kept_weights
 from surveys.study_file.partners import Partner, StoredSpec, with_weights
 from surveys.study_file.protocol import Protocol
-
-if TYPE_CHECKING:
-    from surveys.models.look import Look
 
 PSEUDONYM = re.compile(r"r[0-9a-f]{12}")
 
@@ -149,14 +146,13 @@ class Arm(models.Model):
 
     @property
     def partner(self) -> Partner:
-        protocol = self.study.protocol
-        if protocol.transcripts and self.name not in protocol.bots:
-            return StoredSpec(transcripts=0)  # Its only transcripts are checks.
-        return protocol.bots[self.name]
+        """The protocol lacks a bot whose only transcripts are checks."""
+        return self.study.protocol.bots.get(self.name) or StoredSpec(transcripts=0)
 
     @property
     def quota(self) -> int:
-        return self.study.protocol.quota(self.name)
+        protocol = self.study.protocol
+        return protocol.quota(self.name) if self.name in protocol.bots else 0
 
     @property
     def is_human(self) -> bool:
@@ -190,3 +186,35 @@ class StudyTask(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Look(models.Model):
+    """What the stopping rule found at one look. It is never changed or computed again."""
+
+    study = models.ForeignKey(Study, models.PROTECT, related_name="looks")
+    origin = models.CharField(max_length=20, choices=Origin)
+    number = models.PositiveSmallIntegerField()  # From 1.
+    data_until = models.DateTimeField()  # It saw the ratings that were complete by this time.
+    taken_at = models.DateTimeField(default=timezone.now)
+    # Every planned comparison, as an `analysis.records.Decision`. One that ended at an earlier
+    # look is repeated unchanged, so the latest row tells the whole state.
+    decisions = JSONField()
+    stopped_bots = JSONField()  # The names of those that have no open comparison left.
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [
+            models.UniqueConstraint(fields=["study", "origin", "number"], name="one_look_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"look {self.number} at the {self.origin} data"
+
+    @property
+    def ends_study(self) -> bool:
+        return all(decision["outcome"] != "open" for decision in self.decisions)
+
+    @property
+    def open_bots(self) -> set[str]:
+        undecided = (each for each in self.decisions if each["outcome"] == "open")
+        return {bot for each in undecided for bot in (*each["first"], *each["second"])}

@@ -131,7 +131,8 @@ def _holding_a_place(found: QuerySet[Submission]) -> QuerySet[Any]:
     """With their stages. A visitor to a link, who may be a mail scanner, has to consent first."""
     visitors = Q(
         posting__recruitment__via=Recruitment.Via.LINK,
-        participation__status=Participation.Status.ENTERED,
+        participation__status=Participation.Status.UNDER_WAY,
+        participation__consented_at=None,
     )
     return staged(found.exclude(visitors))
 

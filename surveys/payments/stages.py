@@ -57,7 +57,7 @@ def staged(found: QuerySet[Submission]) -> QuerySet[Any]:
     """Add each submission's `stage`."""
     done, ordered = ["done"], [*LedgerEntry.UNFINISHED, "listed"]
     rejecting = _has_entry([Kind.REJECT], LedgerEntry.UNFINISHED)
-    under_way = Q(participation=None) | Q(participation__status__in=Participation.ACTIVE)
+    under_way = Q(participation=None) | Q(participation__status=Participation.Status.UNDER_WAY)
     stages = [
         (Stage.PAID, Q(status=Status.APPROVED) | _has_entry(LedgerEntry.REWARDS, done)),
         (Stage.PAYING, _has_entry(LedgerEntry.REWARDS, ordered)),

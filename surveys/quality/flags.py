@@ -32,12 +32,6 @@ def flag_sitting(participation: Participation) -> None:
         participation.flags.update_or_create(kind=kind, defaults={"detail": detail})
 
 
-def flag_seat(seat: Seat) -> None:
-    """Flag the sitting that a worker's seat belongs to."""
-    assert seat.participation is not None
-    flag_sitting(seat.participation)
-
-
 def failed_checks(answers: Iterable[Answer], protocol: Protocol) -> int:
     """How many attention checks were answered wrongly. Each chat's questions ask them afresh."""
     checks = protocol.named_attention_checks

@@ -11,7 +11,6 @@ from surveys.models import Action, LedgerEntry, Participation, Posting, Submissi
 from surveys.payments.exclusions import follow_submissions
 from surveys.sitting.demand import submissions_of
 from surveys.sitting.leaving import leave
-from surveys.sitting.steps import with_study_locked
 
 Status = Submission.Status
 
@@ -104,7 +103,7 @@ def _store_work(posting: Posting, submission: Submission, work: Work) -> None:
     submission.save(update_fields=list(fields) if submission.pk else None)
     # A worker who timed out may go on, since the delay can be ours, and is then owed the reward.
     if work.status == Status.RETURNED and submission.participation:
-        with with_study_locked(submission.participation) as participation:
+        with submission.participation.locked() as participation:
             if participation.is_active:
                 leave(participation, Participation.Status.ABANDONED, "returned")
 

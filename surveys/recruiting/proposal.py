@@ -100,13 +100,13 @@ def propose(
     if origin != Origin.SIMULATED and not sittings_needed(study, origin):
         raise UserError(
             f"The {origin} quotas of {study.name!r} are full, so it needs no more places. "
-            f"For more dialogues, first raise {study.protocol.quota_key}."
+            f"For more dialogues, first raise {study.protocol.trial_kind.quota_key}."
         )
     require_ready(recruitment)
     if places is None and unplaced <= 0:
         raise UserError(
             f"{study.name!r} needs no more {origin} places: see `recruit status {study.name}`. "
-            f"For more dialogues, raise {study.protocol.quota_key}."
+            f"For more dialogues, raise {study.protocol.trial_kind.quota_key}."
         )
     places = unplaced if places is None else places
     if not 1 <= places <= MOST_PLACES:

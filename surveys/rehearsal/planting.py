@@ -10,7 +10,6 @@ from channels.db import database_sync_to_async
 from chatbots.errors import UserError
 from surveys.models import Study
 from surveys.sitting.entry import find_by_token
-from surveys.sitting.steps import present_trial
 from surveys.study_file.questions import Choice, NumericQuestion, Question, Vote
 
 TIE_WITHIN = 0.2  # Standard deviations.
@@ -40,7 +39,9 @@ def effects_on_page(effects: Mapping[str, float], worker_path: str) -> list[floa
     """Of the trial's one or two bots. The pages are blind, so only the database can tell."""
     worker = find_by_token(worker_path.rstrip("/").rpartition("/")[2])
     assert worker is not None
-    return [effects.get(each.arm.name, 0) for each in present_trial(worker).dialogues()]
+    return [
+        effects.get(each.arm.name, 0) for each in worker.trials.get(order=worker.order).dialogues()
+    ]
 
 
 def planted_answer(

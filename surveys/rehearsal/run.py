@@ -24,7 +24,7 @@ from surveys.rehearsal.worker import SimulatedWorker
 from surveys.sandbox.server import SandboxServer
 from surveys.sitting.leaving import leave
 from surveys.sitting.looks import describe_stopping, due_look
-from surveys.sitting.steps import with_study_locked
+from surveys.study_file.trial_kinds import TrialKind
 
 NOTICE = "Simulated workers give random ratings, so a rehearsal says nothing about the bots."
 PLANTED_NOTICE = "The differences were planted, so this rehearsal says nothing about the bots."
@@ -36,8 +36,7 @@ NOT_LET_IN = (REFUSED, Participation.Status.TURNED_AWAY)  # At the door, or at c
 @dataclass(frozen=True)
 class Rehearsal:
     records: list[Record]
-    unit: str = "dialogue"  # What one trial shows.
-    quota_key: str = "dialogues_per_bot"
+    kind: TrialKind
     is_planted: bool = False
     stopping: str = ""  # Where the study's stopping rule stands afterwards.
     has_ended: bool = False  # By that rule.
@@ -58,7 +57,7 @@ class Rehearsal:
         how = "with planted differences" if self.is_planted else "at random"
         lines = [
             f"{self.finished} of {len(self.records)} simulated workers finished, "
-            f"and rated {dialogues} {self.unit}{'s' * (dialogues != 1)} {how}."
+            f"and rated {dialogues} {self.kind.noun}{'s' * (dialogues != 1)} {how}."
         ]
         others = Counter((each.outcome, each.detail) for each in self.records if each.detail)
         for (outcome, detail), count in others.most_common():
@@ -66,13 +65,13 @@ class Rehearsal:
         if self.stopping:
             lines.append(self.stopping)
         if not self.has_ended and any(outcome in NOT_LET_IN for outcome, _ in others):
-            lines.append(f"Rehearsals have quotas too. For more, raise {self.quota_key}.")
+            lines.append(f"Rehearsals have quotas too. For more, raise {self.kind.quota_key}.")
         return lines + [each for record in self.records for each in record.contradictions]
 
 
 def study_speaker(study: Study) -> Speaker:
     """The study's own model of the human, if that can speak. Without personas it has no copy."""
-    if study.protocol.transcripts:
+    if not study.protocol.trial_kind.is_live:
         return stock_lines  # Readers say nothing, so no model need be loaded.
     if study.protocol.has_wizard:
         from surveys.rehearsal.askers import SimulatedAsker  # Loads bm25s and scipy.
@@ -136,12 +135,9 @@ def rehearse(
         records = asyncio.run(
             send_workers(crowd, at_once, on_done, has_ended if study.protocol.stopping else None)
         )
-    protocol = study.protocol
-    unit = "pair" if protocol.side_by_side else "transcript" if protocol.transcripts else "dialogue"
     rehearsal = Rehearsal(
         records,
-        unit,
-        protocol.quota_key,
+        study.protocol.trial_kind,
         is_planted=bool(habits.planted),
         has_ended=has_ended(),
         stopping=describe_stopping(study, Origin.SIMULATED),
@@ -204,8 +200,8 @@ def simulated_places(
 def call_off(recruitment: Recruitment, actor: str) -> None:
     """An interrupted rehearsal must not keep places that others are waiting for."""
     workers = Participation.objects.filter(submission__posting__recruitment=recruitment)
-    for participation in workers.filter(status__in=Participation.ACTIVE):
-        with with_study_locked(participation) as worker:
+    for participation in workers.under_way():
+        with participation.locked() as worker:
             if worker.is_active:
                 leave(worker, Participation.Status.ABANDONED, "rehearsal_stopped")
     stop(recruitment, actor)

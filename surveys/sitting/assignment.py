@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
@@ -12,10 +12,10 @@ from django.utils import timezone
 
 from surveys.lib.seeds import seeded
 from surveys.models import Arm, Participation, Study, Trial
+from surveys.models.participation import WAITING, ParticipationQuerySet
+from surveys.study_file.protocol import Protocol
 
-Status = Participation.Status
 ARM = "showings__seat__dialogue__arm"  # From a trial.
-TRIALS_AHEAD = (Status.SCREENING, Status.BRIEFING, Status.WAITING, Status.CHATTING, Status.RATING)
 PRESENT_FOR = timedelta(seconds=10)
 
 
@@ -27,11 +27,22 @@ class Places:
 
     def __init__(self, study: Study, origin: str) -> None:
         self.study, self.origin, self.protocol = study, origin, study.protocol
-        self.arms = list(study.arms.all())
-        self.stopped = study.stopped_bots(origin)
         self.trials = Trial.objects.of(study, origin)
         self.workers = study.participations.filter(origin=origin)
         self._met: dict[str, set[int | None]] = {}
+
+    @classmethod
+    def most_trials(cls, protocol: Protocol) -> int:
+        """For one worker, over all their sittings, since nobody meets the same thing twice."""
+        return len(protocol.bots)
+
+    @cached_property
+    def arms(self) -> list[Arm]:
+        return list(self.study.arms.all())
+
+    @cached_property
+    def stopped(self) -> set[str]:
+        return self.study.stopped_bots(self.origin)
 
     @cached_property
     def taken_at(self) -> Counter[tuple[int, int]]:
@@ -39,8 +50,8 @@ class Places:
         taken: Counter[tuple[int, int]] = Counter()
         rows: list[QuerySet[Any, Any]] = [self.trials.counted().values_list(ARM, "order")]
         if self.protocol.has_human_arm:  # Only then does anyone hold an arm while they wait.
-            held = self.workers.filter(status=Status.WAITING).exclude(held_arm=None)
-            rows.append(held.values_list("held_arm", "order"))
+            held = self.workers.on(WAITING).exclude(arm=None)
+            rows.append(held.values_list("arm", "order"))
         for each in rows:
             for arm, order, count in each.order_by().annotate(Count("pk")):
                 taken[arm, order] += count
@@ -76,12 +87,12 @@ class Places:
 
     def unpromised(self) -> int:
         """Free trials, less those that workers who have consented are on their way to fill."""
-        under_way = self.workers.filter(status__in=TRIALS_AHEAD).annotate(
-            begun=Count("trials", filter=Q(trials__is_check=False))
-        )
+        under_way = self.workers.under_way().exclude(consented_at=None)
+        begun = Count("trials", filter=Q(trials__is_check=False))
+        rows = under_way.annotate(begun=begun).values_list("begun", "page", "arm")
         promised = sum(
-            self.protocol.dialogues_per_sitting - begun - (held_arm is not None)
-            for begun, held_arm in under_way.values_list("begun", "held_arm")
+            self.protocol.dialogues_per_sitting - begun - (page == WAITING and arm is not None)
+            for begun, page, arm in rows
         )
         return self.free_trials() - promised
 
@@ -108,27 +119,36 @@ class Places:
     def unmet(self, rater: str) -> list[Arm]:
         if rater not in self._met:
             sittings = self.workers.filter(rater=rater)
-            rows = sittings.values_list("seats__dialogue__arm", "status", "held_arm")
-            self._met[rater] = {
-                arm
-                for seated, status, held in rows
-                for arm in (seated, held if status == Status.WAITING else None)
-            }
+            rows = sittings.values_list("seats__dialogue__arm", "arm")
+            self._met[rater] = {arm for seated_and_held in rows for arm in seated_and_held}
         return [arm for arm in self.arms if arm.pk not in self._met[rater]]
 
-    def least_filled(self, arms: Iterable[Arm], participation: Participation) -> Arm | None:
+    def choose(self, worker: Participation) -> list[Arm]:
+        """Empty only if the worker has met every arm: a full study lets those who began finish."""
+        unmet = self.unmet(worker.rater)
+        if worker.chosen_arm in unmet:
+            return [worker.chosen_arm]
+        for arm in unmet:
+            if arm.is_human and still_waiting(self.workers).filter(arm=arm).count() % 2:
+                return [arm]
+        return self._least_filled(unmet, worker)
+
+    def choose_fallback(self, worker: Participation) -> list[Arm]:
+        """A bot for a worker who found no partner."""
+        return self._least_filled([a for a in self.unmet(worker.rater) if not a.is_human], worker)
+
+    def _least_filled(self, arms: list[Arm], worker: Participation) -> list[Arm]:
         """A random one of the emptiest arms. If all are full it still picks one."""
 
         def fill(arm: Arm) -> tuple[bool, float, float]:
             # A fallback was the human arm's turn, or that arm would take every newcomer.
             extra = self.fallbacks if arm.is_human else 0
-            at_this_order = self.taken_at[arm.pk, participation.order] + extra
+            at_this_order = self.taken_at[arm.pk, worker.order] + extra
             overall = self.taken[arm.pk] + extra
             return not self.free(arm), at_this_order / arm.quota, overall / arm.quota
 
-        shuffled = list(arms)
-        seeded(participation.seed, participation.order, "arm").shuffle(shuffled)
-        return min(shuffled, key=fill, default=None)
+        seeded(worker.seed, worker.order, "arm").shuffle(arms)
+        return sorted(arms, key=fill)[:1]
 
 
 def rounds_needed(missing: Collection[int], at_once: int) -> int:
@@ -136,26 +156,7 @@ def rounds_needed(missing: Collection[int], at_once: int) -> int:
     return max(math.ceil(sum(missing) / at_once), max(missing, default=0))
 
 
-def still_waiting(workers: QuerySet[Participation], pause: float = 0) -> QuerySet[Participation]:
+def still_waiting(workers: ParticipationQuerySet, pause: float = 0) -> ParticipationQuerySet:
     """Those in the waiting room whose page is still open, allowing `pause` more silent seconds."""
     recently = timezone.now() - PRESENT_FOR - timedelta(seconds=pause)
-    return workers.filter(status=Status.WAITING, seen_at__gte=recently)
-
-
-def choose_arm(participation: Participation) -> Arm | None:
-    """None only if the worker has met every arm: a full study lets those who started finish."""
-    places = Places(participation.study, participation.origin)
-    unmet = places.unmet(participation.rater)
-    if participation.chosen_arm in unmet:
-        return participation.chosen_arm
-    for arm in unmet:
-        if arm.is_human and still_waiting(places.workers).filter(held_arm=arm).count() % 2:
-            return arm
-    return places.least_filled(unmet, participation)
-
-
-def choose_fallback(participation: Participation) -> Arm | None:
-    """A bot for a worker who found no partner."""
-    places = Places(participation.study, participation.origin)
-    bots = [arm for arm in places.unmet(participation.rater) if not arm.is_human]
-    return places.least_filled(bots, participation)
+    return workers.on(WAITING).filter(seen_at__gte=recently)

@@ -4,27 +4,31 @@ from django.db.models import QuerySet
 
 from surveys.models import Participation, Recruitment, Study, Submission, Trial
 from surveys.sitting.assignment import Places
-from surveys.sitting.pairs import PairPlaces, pair_count
-from surveys.sitting.stored import TranscriptPlaces
+from surveys.sitting.pairs import PairPlaces
+from surveys.sitting.stored import TranscriptPairPlaces, TranscriptPlaces
 from surveys.study_file.protocol import Protocol
+from surveys.study_file.trial_kinds import CHAT, CHAT_PAIR, TRANSCRIPT, TRANSCRIPT_PAIR, TrialKind
+
+PLACES: dict[TrialKind, type[Places]] = {
+    CHAT: Places,
+    CHAT_PAIR: PairPlaces,
+    TRANSCRIPT: TranscriptPlaces,
+    TRANSCRIPT_PAIR: TranscriptPairPlaces,
+}
 
 
 def places_of(study: Study, origin: str) -> Places:
     """How full the study is, by the rules of its kind of trial."""
-    if study.protocol.transcripts:
-        return TranscriptPlaces(study, origin)
-    return (PairPlaces if study.protocol.side_by_side else Places)(study, origin)
+    return PLACES[study.protocol.trial_kind](study, origin)
 
 
 def sittings_allowed(protocol: Protocol, tasks: int = 0) -> int:
     """For one worker, who meets no bot, pair, transcript or task twice."""
     if not protocol.returning_workers:
         return 1
-    if protocol.transcripts:
-        trials = protocol.trials_wanted // protocol.raters_per_transcript
-    else:
-        trials = pair_count(protocol) if protocol.side_by_side else len(protocol.bots)
-        trials = min(trials, tasks or trials)
+    trials = PLACES[protocol.trial_kind].most_trials(protocol)
+    if protocol.tasks and tasks:
+        trials = min(trials, tasks)
     return max(1, trials // protocol.dialogues_per_sitting)
 
 

@@ -46,35 +46,19 @@ class Refusal(UserError):
         self.code = code
 
 
-@transaction.atomic
 def enter(
-    study: Study,
-    *,
-    origin: str,
-    source: str,
-    worker_id: str,
-    session_id: str = "",
-    arrival: dict[str, Any] | None = None,
-    has_place: bool = False,
-    skips_delays: bool = False,
-    arm: Arm | None = None,
+    study: Study, *, origin: str, source: str, worker_id: str, **fields: Any
 ) -> Participation:
-    """Start a sitting, or find the one that this worker and job already have."""
-    study = study.lock()
-    same_origin = study.participations.filter(origin=origin)
-    identity = {"source": source, "worker_id": worker_id, "session_id": session_id}
-    if known := same_origin.filter(**identity).first():
-        return known
+    """Start a sitting for a worker and job that have none. Call with the study locked."""
+    earlier = study.participations.filter(origin=origin).count()
     participation = Participation(
         study=study,
         origin=origin,
-        seed=derive_seed(study.protocol.seed, origin, same_origin.count()),
+        source=source,
+        worker_id=worker_id,
+        seed=derive_seed(study.protocol.seed, origin, earlier),
         rater=study.pseudonym(source, worker_id),
-        arrival=arrival or {},
-        has_place=has_place,
-        skips_delays=skips_delays,
-        chosen_arm=arm,
-        **identity,
+        **fields,
         **time_limit(study.protocol.chat.page_seconds),
     )
     if code := refusal_code(participation):
@@ -83,9 +67,12 @@ def enter(
     return participation
 
 
+@transaction.atomic
 def enter_preview(study: Study, arm: Arm | None = None) -> Participation:
     """A researcher's own try. It is stored as a pilot, and works however full the study is."""
-    return enter(study, origin=Origin.PILOT, source=PREVIEW, worker_id=new_key(), arm=arm)
+    return enter(
+        study.lock(), origin=Origin.PILOT, source=PREVIEW, worker_id=new_key(), chosen_arm=arm
+    )
 
 
 def refusal_code(participation: Participation) -> str | None:
@@ -102,7 +89,7 @@ def refusal_code(participation: Participation) -> str | None:
         return "repeat"
 
     protocol, places = study.protocol, places_of(study, participation.origin)
-    exhausted = "no_bots_left" if protocol.has_one_partner else "nothing_left"
+    exhausted = "no_bots_left" if protocol.trial_kind.has_partner else "nothing_left"
     if not places.has_enough_for(participation):
         return exhausted
     if (

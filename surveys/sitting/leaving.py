@@ -3,31 +3,24 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
 from surveys.lib.announcements import announce_on_commit
-from surveys.models import Chore, Dialogue, Participation, ReplyJob, Trial
-from surveys.models.participation import time_limit
+from surveys.models import Dialogue, Participation, ReplyJob, Trial
 
 Status = Participation.Status
-SWEEP_EVERY = timedelta(seconds=2)
 # Sweeps further apart than this mean that the site was down.
 OUTAGE = timedelta(seconds=30)
 ATTEMPTS = 3
-CLOSING_OVERRUN = "timed_out_closing"
 LONGEST_WAIT = timedelta(minutes=10)  # For a reply, whatever keeps it from coming.
 
 
 def leave(participation: Participation, status: str, reason: str) -> None:
     """End a sitting, and free its place. Call with the study locked."""
-    now = timezone.now()
     trial = participation.trials.in_progress().first()
     dialogues = trial.lock_dialogues() if trial else []
-    if dialogues:
-        participation.refresh_from_db(fields=["status"])  # The socket may just have moved it.
-    participation.move(status, reason=reason, held_arm=None, ended_at=now, **time_limit(None))
-    participation.trials.in_progress().update(left_at=now)
+    participation.end(status, reason)
+    participation.trials.in_progress().update(left_at=participation.ended_at)
     for dialogue in dialogues:
         _break_off(dialogue, status, reason)
 
@@ -45,45 +38,6 @@ def _break_off(dialogue: Dialogue, status: str, reason: str) -> None:
     elif dialogue.status == Dialogue.Status.ENDED and other is None:
         dialogue.move(outcome, reason=reason)
     announce_on_commit(dialogue.pk)
-
-
-def extend_time_limit(participation: Participation) -> None:
-    """Start an active worker's time limit again, but never past its latest deadline."""
-    deadline, latest = participation.deadline, participation.latest_deadline
-    if deadline is None or latest is None:
-        return
-    rules = participation.study.protocol.chat
-    is_chatting = participation.status == Status.CHATTING
-    seconds = rules.message_seconds if is_chatting else rules.page_seconds
-    extended = min(timezone.now() + timedelta(seconds=seconds), latest)
-    if extended > deadline:
-        # The filter leaves alone a limit that a new turn or page has set in the meantime.
-        Participation.objects.filter(pk=participation.pk, deadline=deadline).update(
-            deadline=extended
-        )
-        participation.refresh_from_db()
-
-
-def sweep_overdue() -> None:
-    """End the sittings whose time has run out. Time when the site was down does not count."""
-    with transaction.atomic():
-        since_last = Chore.claim("time limits", SWEEP_EVERY)
-        if since_last is None:
-            return
-        if since_last > OUTAGE:
-            timed = Participation.objects.exclude(deadline=None)
-            timed.update(
-                deadline=F("deadline") + since_last,
-                latest_deadline=F("latest_deadline") + since_last,
-                outage=True,
-            )
-    for overdue in Participation.objects.filter(deadline__lt=timezone.now()):
-        _time_out(overdue)
-    stuck = ReplyJob.objects.filter(
-        status=ReplyJob.Status.OWED, due_at__lt=timezone.now() - LONGEST_WAIT
-    )
-    for job_id in stuck.values_list("pk", flat=True):
-        record_failure(job_id, "The reply never came.", permanent=True)
 
 
 @transaction.atomic
@@ -105,21 +59,3 @@ def record_failure(job_id: int, error: str, *, permanent: bool) -> bool:
     beside = Dialogue.objects.filter(seats__showings__trial=trial, reason="bot_failed")
     beside.exclude(pk=job.dialogue_id).update(reason="other_bot_failed")
     return False
-
-
-@transaction.atomic
-def _time_out(participation: Participation) -> None:
-    participation.study.lock()
-    if trial := participation.trials.in_progress().first():
-        trial.lock_dialogues()
-    participation.refresh_from_db()
-    if participation.deadline is None or participation.deadline > timezone.now():
-        return
-    if participation.status == Status.CLOSING:
-        # Every chat is rated and goes into the report, so the reward is earned.
-        ended = {"reason": CLOSING_OVERRUN, "ended_at": timezone.now(), **time_limit(None)}
-        participation.move(Status.FINISHED, **ended)
-    elif participation.outage and participation.consented_at:
-        leave(participation, Status.FAILED, "site_down")
-    else:
-        leave(participation, Status.ABANDONED, f"timed_out_{participation.status}")

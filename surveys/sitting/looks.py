@@ -54,9 +54,10 @@ def _sizes(places: Places, last: Look | None, number: int) -> dict[str, int]:
     """No look waits for a bot whose transcripts have all been erased."""
     protocol, quotas = places.protocol, places.quotas()
     assert protocol.stopping
-    watched = set(last.open_bots if last else protocol.bots)
-    if protocol.side_by_side:  # A baseline is in every pair, so it slows as the others stop.
-        watched.discard(protocol.analysis.baseline or "")
+    # A bot that is in every pair slows as the others stop.
+    watched = [
+        b for b in (last.open_bots if last else protocol.bots) if b != protocol.in_every_pair
+    ]
     share = number / protocol.stopping.looks
     return {bot: math.ceil(round(quotas[bot] * share, 9)) for bot in watched if quotas[bot]}
 

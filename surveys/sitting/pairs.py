@@ -15,11 +15,6 @@ from surveys.study_file.protocol import Protocol
 Pair = tuple[Arm, Arm]  # A and B.
 
 
-def pair_count(protocol: Protocol) -> int:
-    bots = len(protocol.bots)
-    return bots - 1 if protocol.analysis.baseline else math.comb(bots, 2)
-
-
 def meetings(trials: TrialQuerySet) -> Counter[tuple[int, ...]]:
     """How often each two arms were shown together, by A's id and then B's."""
     shown = defaultdict(list)
@@ -39,6 +34,11 @@ def pairs_needed(missing: Mapping[Arm, int], baseline: str | None) -> int:
 class PairPlaces(Places):
     """Quotas count dialogues, so a trial fills one place of each of its two bots."""
 
+    @classmethod
+    def most_trials(cls, protocol: Protocol) -> int:
+        bots = len(protocol.bots)
+        return bots - 1 if protocol.in_every_pair else math.comb(bots, 2)
+
     @cached_property
     def pairs(self) -> list[Pair]:
         baseline = self.protocol.analysis.baseline
@@ -57,12 +57,12 @@ class PairPlaces(Places):
         """Someone who returns gets no more trials in all than there are pairs."""
         earlier = self.trials.filter(participation__rater=worker.rater).count()
         after = earlier + self.protocol.dialogues_per_sitting
-        return not earlier or after <= pair_count(self.protocol)
+        return not earlier or after <= self.most_trials(self.protocol)
 
     def has_free_for(self, worker: Participation) -> bool:
         return self.free_trials() > 0
 
-    def choose(self, worker: Participation) -> Pair:
+    def choose(self, worker: Participation) -> list[Arm]:
         """A random one of the pairs that have met least, on the sides that they have had least."""
         met = meetings(self.trials.counted())
         seen = meetings(self.trials.filter(participation__rater=worker.rater))
@@ -84,4 +84,4 @@ class PairPlaces(Places):
 
         shuffled = list(self.pairs)
         seeded(worker.seed, worker.order, "pair").shuffle(shuffled)
-        return min(shuffled, key=fill)
+        return list(min(shuffled, key=fill))

@@ -7,14 +7,13 @@ from surveys.models import Study
 
 
 def persona_pool(study: Study) -> list[list[str]]:
-    return list(study.personas.values_list("facts", flat=True))
+    return (
+        list(study.personas.values_list("facts", flat=True)) if study.protocol.has_personas else []
+    )
 
 
 def deal_persona(study: Study) -> list[str]:
     """The top of a shuffled deck, which is shuffled again when it runs out. Lock the study."""
-    deck = persona_pool(study)
-    if not deck:
-        return []
-    persona = from_deck(deck, study.personas_dealt, f"{study.protocol.seed}:deck")
+    persona = from_deck(persona_pool(study), study.personas_dealt, f"{study.protocol.seed}:deck")
     Study.objects.filter(pk=study.pk).update(personas_dealt=F("personas_dealt") + 1)
     return persona

@@ -47,11 +47,6 @@ def _subject(participation: Participation, seat: Seat | None) -> Subject:
     return Subject(guess_options=seat.guess_options, partner_persona=seat.partner().persona)
 
 
-def partner_questions(participation: Participation) -> list[Question]:
-    questions = participation.study.protocol.questions_about("partner")
-    return with_attention_checks(questions, participation)
-
-
 def with_attention_checks(questions: list[Question], worker: Participation) -> list[Question]:
     """The questions, with each attention check at a seeded place after the first."""
     mixed, places = list(questions), seeded(worker.seed, worker.order, "check")

@@ -2,57 +2,43 @@
 
 from collections.abc import Sequence
 
-from django.utils import timezone
-
 from chatbots.dealing import draw_other
 from chatbots.discovery import build_fact_pool
 from surveys.lib.seeds import derive_seed, seeded
 from surveys.models import Arm, Dialogue, Participation, Seat, Showing, StudyTask, Trial
-from surveys.models.participation import time_limit
+from surveys.models.participation import CHATTING, time_limit
 from surveys.sitting.personas import persona_pool
 from surveys.sitting.stored import Stored
 from surveys.sitting.tasks import choose_task
 from surveys.sitting.turns import open_turn
 
-Status = Participation.Status
 
+def start_chats(
+    arms: Sequence[Arm], workers: list[Participation], *, is_fallback: bool = False
+) -> None:
+    """Seat one worker opposite each arm's bot, or two workers opposite each other.
 
-def start_dialogue(arm: Arm, workers: list[Participation], *, is_fallback: bool = False) -> None:
-    """Seat one worker opposite the arm's bot, or two workers opposite each other."""
-    seats = _seat(arm, workers, _task(workers[0], [arm]), is_fallback=is_fallback)
+    Side by side, A's dialogue is made first, so it has the lower id.
+    """
+    protocol = workers[0].study.protocol
+    task = choose_task(workers[0], arms) if protocol.tasks else None
+    columns = [_seat(arm, workers, task, at, is_fallback) for at, arm in enumerate(arms)]
     for worker in workers:
-        _open_trial(worker, [seat.pk for seat in seats if seat.participation == worker])
-        worker.move(Status.CHATTING, held_arm=None, **time_limit(None))
-    open_turn(seats, position=0)
-
-
-def start_side_by_side(arms: Sequence[Arm], worker: Participation) -> None:
-    """Seat the worker opposite two bots. A's dialogue is made first, so it has the lower id."""
-    task = _task(worker, arms)
-    columns = [_seat(arm, [worker], task, column=at) for at, arm in enumerate(arms)]
-    _open_trial(worker, [seat.pk for seats in columns for seat in seats if seat.participation])
-    worker.move(Status.CHATTING, held_arm=None, **time_limit(None))
-    owed = open_turn(columns[0], position=0)
-    open_turn(columns[1], position=0, due_at=owed.due_at if owed else None)
+        own = [seat.pk for seats in columns for seat in seats if seat.participation == worker]
+        _open_trial(worker, own)
+        arm = (worker.arm_id or arms[0].pk) if protocol.has_one_partner else None
+        worker.update(page=CHATTING, arm_id=arm, **time_limit(None))
+    owed = None
+    for seats in columns:
+        owed = open_turn(seats, position=0, due_at=owed.due_at if owed else None)
 
 
 def start_reading(transcripts: Sequence[Stored], worker: Participation) -> None:
-    seats, is_check = [each.seat for each in transcripts], transcripts[0].is_check
-    _open_trial(worker, seats, is_check=is_check, rating_started_at=timezone.now())
-    worker.move(Status.RATING, **time_limit(worker.study.protocol.chat.page_seconds))
-
-
-def _task(worker: Participation, arms: Sequence[Arm]) -> StudyTask | None:
-    return choose_task(worker, arms) if worker.study.protocol.tasks else None
+    _open_trial(worker, [each.seat for each in transcripts], is_check=transcripts[0].is_check)
 
 
 def _seat(
-    arm: Arm,
-    workers: list[Participation],
-    task: StudyTask | None,
-    *,
-    column: int = 0,
-    is_fallback: bool = False,
+    arm: Arm, workers: list[Participation], task: StudyTask | None, column: int, is_fallback: bool
 ) -> list[Seat]:
     """A new dialogue's seats, by side."""
     first = workers[0]
@@ -96,8 +82,8 @@ def _seat(
     return Seat.objects.bulk_create(seats)
 
 
-def _open_trial(worker: Participation, seat_ids: list[int], **fields: object) -> None:
-    trial = Trial.objects.create(participation=worker, order=worker.order, **fields)
+def _open_trial(worker: Participation, seat_ids: list[int], *, is_check: bool = False) -> None:
+    trial = Trial.objects.create(participation=worker, order=worker.order, is_check=is_check)
     Showing.objects.bulk_create(
         Showing(trial=trial, position=at, seat_id=seat) for at, seat in enumerate(seat_ids)
     )

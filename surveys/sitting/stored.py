@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from surveys.models.study import author_pseudonyms
 from surveys.models.trial import TrialQuerySet
 from surveys.sitting.assignment import Places, rounds_needed
 from surveys.sitting.pairs import meetings, pairs_needed
+from surveys.study_file.protocol import Protocol
 from surveys.study_file.transcripts import most_pairs
 
 
@@ -28,6 +29,11 @@ class Stored(NamedTuple):
 
 class TranscriptPlaces(Places):
     """Each transcript has `raters_per_transcript` places, and a trial takes one as it begins."""
+
+    @classmethod
+    def most_trials(cls, protocol: Protocol) -> int:
+        trials = math.ceil(sum(map(protocol.quota, protocol.bots)) / protocol.trial_kind.shows)
+        return trials // protocol.raters_per_transcript
 
     @cached_property
     def transcripts(self) -> list[Stored]:
@@ -51,9 +57,8 @@ class TranscriptPlaces(Places):
 
     def missing(self, shown: Counter[int]) -> dict[Stored, int]:
         """The transcripts that need more raters, with how many."""
-        wanted, exempt = self.protocol.raters_per_transcript, set(self.stopped)
-        if self.protocol.side_by_side and self.protocol.analysis.baseline:
-            exempt.add(self.protocol.analysis.baseline)  # It is shown as often as the others need.
+        wanted = self.protocol.raters_per_transcript
+        exempt = {*self.stopped, self.protocol.in_every_pair}
         return {
             each: wanted - shown[each.seat]
             for each in self.transcripts
@@ -68,8 +73,8 @@ class TranscriptPlaces(Places):
         wanted = set(self.transcripts) - set(self._unmatched)
         held = Counter(each.arm.name for each in wanted if not each.is_check)
         quotas = {bot: held[bot] * protocol.raters_per_transcript for bot in protocol.bots}
-        if protocol.side_by_side and (baseline := protocol.analysis.baseline):
-            quotas[baseline] = sum(quotas.values()) - quotas[baseline]  # It is in every pair.
+        if baseline := protocol.in_every_pair:
+            quotas[baseline] = sum(quotas.values()) - quotas[baseline]
         return quotas
 
     def free_trials(self) -> int:
@@ -78,7 +83,7 @@ class TranscriptPlaces(Places):
     def sittings_needed(self) -> int:
         missing = self.missing(_times_shown(self.trials.counted().rated()))
         by_trials = math.ceil(self._trials_for(missing) / self.protocol.dialogues_per_sitting)
-        return max(by_trials, *missing.values(), *self._raters_for_pairs(missing), 0)
+        return max(by_trials, self._raters_for(missing))
 
     def has_enough_for(self, worker: Participation) -> bool:
         return bool(self._choose(worker, over_quota=True))
@@ -96,45 +101,20 @@ class TranscriptPlaces(Places):
         # A sitting that ends early still gets its checks, unless there was nothing to rate.
         checks_due = worker.trials.filter(is_check=True).count() < protocol.checks_in_a_sitting
         if checks_due and (worker.order in check_orders if real else worker.order > 0):
-            return self._choose_check(worker) or real
+            new = self._new_to(worker, seeded(worker.seed, worker.order, "check"))
+            return self._check_among([each for each in new if each.is_check]) or real
         return real
 
     @cached_property
     def _unmatched(self) -> list[Stored]:
-        """Side by side, an erasure can leave a transcript with nothing to stand beside."""
-        if not self.protocol.side_by_side:
-            return []
-        real = [each for each in self.transcripts if not each.is_check]
-        arms = _arms_by_item(real)
-        return [each for each in real if not self._opponents(each, arms)]
-
-    def _opponents(self, transcript: Stored, arms_by_item: dict[str, set[Arm]]) -> set[Arm]:
-        others = arms_by_item[transcript.item] - {transcript.arm}
-        baseline = self.protocol.analysis.baseline
-        return {arm for arm in others if baseline in (None, arm.name, transcript.arm.name)}
+        return []
 
     def _trials_for(self, missing: dict[Stored, int]) -> int:
-        if not self.protocol.side_by_side:
-            return rounds_needed(missing.values(), 1)
-        return sum(self._pairs_by_item(missing).values())
+        return rounds_needed(missing.values(), 1)
 
-    def _pairs_by_item(self, missing: dict[Stored, int]) -> dict[str, int]:
-        by_item: dict[str, Counter[Arm]] = defaultdict(Counter)
-        for transcript, count in missing.items():
-            by_item[transcript.item][transcript.arm] += count
-        baseline = self.protocol.analysis.baseline
-        return {item: pairs_needed(each, baseline) for item, each in by_item.items()}
-
-    def _raters_for_pairs(self, missing: dict[Stored, int]) -> Iterator[int]:
-        """For each item. Nobody reads a transcript twice, so one worker gets few of its pairs."""
-        if not self.protocol.side_by_side:
-            return
-        held: dict[str, Counter[str]] = defaultdict(Counter)
-        for each in self.transcripts:
-            held[each.item][each.arm.name] += not each.is_check
-        for item, pairs in self._pairs_by_item(missing).items():
-            if pairs:
-                yield math.ceil(pairs / most_pairs(held[item], self.protocol.analysis.baseline))
+    def _raters_for(self, missing: dict[Stored, int]) -> int:
+        """The fewest workers who could give them, since nobody reads a transcript twice."""
+        return max(missing.values(), default=0)
 
     def _new_to(self, worker: Participation, rng: random.Random) -> list[Stored]:
         """What the worker has neither seen nor written, in a random order."""
@@ -162,18 +142,13 @@ class TranscriptPlaces(Places):
         fill = self._fill_of_arms()
         new.sort(key=lambda t: (t.arm != worker.chosen_arm, self.shown[t.seat], fill[t.arm.pk]))
         needy = {each for each, count in self.missing(self.shown).items() if count}
-        wanted = (each for each in new if over_quota or each in needy)
-        if not self.protocol.side_by_side:
-            return [first] if (first := next(wanted, None)) else []
-        needy_arms, new_arms = _arms_by_item(needy), _arms_by_item(new)
-        for first in wanted:
-            # A transcript gets more than its raters only if its item has no other that needs any.
-            rivals = set() if over_quota else self._opponents(first, needy_arms)
-            arms = rivals or self._opponents(first, new_arms)
-            beside = [each for each in new if each.item == first.item and each.arm in arms]
-            if beside := [each for each in beside if not rivals or each in needy]:
-                return self._pair(first, beside, rng)
-        return []
+        return self._first_trial(new, None if over_quota else needy, rng)
+
+    def _first_trial(
+        self, new: list[Stored], needy: set[Stored] | None, rng: random.Random
+    ) -> list[Stored]:
+        """`new` is in order of preference. Without `needy`, the quotas do not matter."""
+        return [each for each in new if needy is None or each in needy][:1]
 
     def _fill_of_arms(self) -> dict[int, float]:
         """How many raters each bot's transcripts have had, on average."""
@@ -182,6 +157,60 @@ class TranscriptPlaces(Places):
             if not each.is_check:
                 counts[each.arm.pk].append(self.shown[each.seat])
         return {arm: sum(each) / len(each) for arm, each in counts.items()}
+
+    def _check_among(self, checks: list[Stored]) -> list[Stored]:
+        return checks[:1]
+
+
+class TranscriptPairPlaces(TranscriptPlaces):
+    """Two transcripts of different bots on one item."""
+
+    @cached_property
+    def _unmatched(self) -> list[Stored]:
+        """An erasure can leave a transcript with nothing to stand beside."""
+        real = [each for each in self.transcripts if not each.is_check]
+        arms = _arms_by_item(real)
+        return [each for each in real if not self._opponents(each, arms)]
+
+    def _opponents(self, transcript: Stored, arms_by_item: dict[str, set[Arm]]) -> set[Arm]:
+        others = arms_by_item[transcript.item] - {transcript.arm}
+        baseline = self.protocol.analysis.baseline
+        return {arm for arm in others if baseline in (None, arm.name, transcript.arm.name)}
+
+    def _trials_for(self, missing: dict[Stored, int]) -> int:
+        return sum(self._pairs_by_item(missing).values())
+
+    def _pairs_by_item(self, missing: dict[Stored, int]) -> dict[str, int]:
+        by_item: dict[str, Counter[Arm]] = defaultdict(Counter)
+        for transcript, count in missing.items():
+            by_item[transcript.item][transcript.arm] += count
+        baseline = self.protocol.in_every_pair
+        return {item: pairs_needed(each, baseline) for item, each in by_item.items()}
+
+    def _raters_for(self, missing: dict[Stored, int]) -> int:
+        """One worker gets few of an item's pairs."""
+        held: dict[str, Counter[str]] = defaultdict(Counter)
+        for each in self.transcripts:
+            held[each.item][each.arm.name] += not each.is_check
+        by_item = [
+            math.ceil(pairs / most_pairs(held[item], self.protocol.in_every_pair))
+            for item, pairs in self._pairs_by_item(missing).items()
+            if pairs
+        ]
+        return max([super()._raters_for(missing), *by_item])
+
+    def _first_trial(
+        self, new: list[Stored], needy: set[Stored] | None, rng: random.Random
+    ) -> list[Stored]:
+        needy_arms, new_arms = _arms_by_item(needy or ()), _arms_by_item(new)
+        for first in (each for each in new if needy is None or each in needy):
+            # A transcript gets more than its raters only if its item has no other that needs any.
+            rivals = self._opponents(first, needy_arms)
+            arms = rivals or self._opponents(first, new_arms)
+            beside = [each for each in new if each.item == first.item and each.arm in arms]
+            if beside := [each for each in beside if not rivals or each in (needy or ())]:
+                return self._pair(first, beside, rng)
+        return []
 
     def _pair(self, first: Stored, beside: list[Stored], rng: random.Random) -> list[Stored]:
         met = meetings(self.trials.counted())
@@ -196,11 +225,7 @@ class TranscriptPlaces(Places):
         pair = rng.sample([first, min(beside, key=fill)], 2)
         return min(pair, pair[::-1], key=lambda sides: on_these_sides(*sides))
 
-    def _choose_check(self, worker: Participation) -> list[Stored]:
-        rng = seeded(worker.seed, worker.order, "check")
-        checks = [each for each in self._new_to(worker, rng) if each.is_check]
-        if not self.protocol.side_by_side:
-            return checks[:1]
+    def _check_among(self, checks: list[Stored]) -> list[Stored]:
         pairs = ([a, b] for a in checks for b in checks if a != b and a.item == b.item)
         return next(pairs, [])
 

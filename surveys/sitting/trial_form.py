@@ -31,7 +31,7 @@ class TrialForm:
         about_each = self.protocol.questions_about("partner")
         about_all = self.protocol.questions_about("trial")
         seats = trial.seats()
-        if self.protocol.side_by_side:
+        if len(seats) > 1:
             self.columns = [
                 self._column(seat, about_each, s) for seat, s in zip(seats, SIDES, strict=True)
             ]
@@ -43,10 +43,6 @@ class TrialForm:
     @property
     def errors(self) -> bool:
         return any(form.errors for form, _ in self._parts)
-
-    @property
-    def questions(self) -> list[Question]:
-        return [question for form, _ in self._parts for question in form.questions]
 
     @property
     def shared_turns(self) -> list[tuple[dict[str, Any], ...]]:

@@ -45,7 +45,7 @@ def load_columns(dialogue_ids: Sequence[int], *, lock: bool = False) -> list[lis
 def dialogues_beside(seats: list[Seat]) -> tuple[int, ...]:
     """The ids of all the dialogues of these seats' trial, A's first."""
     dialogue = seats[0].dialogue
-    if not dialogue.study.protocol.side_by_side:
+    if not dialogue.study.protocol.trial_kind.is_pair:
         return (dialogue.pk,)
     own = next(seat for seat in seats if seat.participation_id)
     theirs = rows.select(Seat, "participation_id", own.participation_id or 0)

@@ -12,13 +12,13 @@ from django.utils import timezone
 
 from surveys.lib.seeds import seeded
 from surveys.models import Breaker, Dialogue, Origin, Participation, Study
-from surveys.models.participation import time_limit
-from surveys.sitting.assignment import choose_arm, choose_fallback, still_waiting
+from surveys.models.participation import CHATTING, WAITING, time_limit
+from surveys.sitting.assignment import Places, still_waiting
 from surveys.sitting.capacity import capacity_for
+from surveys.sitting.demand import places_of
 from surveys.sitting.entry import PREVIEW
 from surveys.sitting.leaving import LONGEST_WAIT, leave
-from surveys.sitting.pairs import PairPlaces
-from surveys.sitting.seating import start_dialogue, start_reading, start_side_by_side
+from surveys.sitting.seating import start_chats, start_reading
 from surveys.sitting.stored import TranscriptPlaces
 from surveys.sitting.tasks import unmet_tasks
 from surveys.study_file.partners import HumanSpec
@@ -33,7 +33,7 @@ PAUSE_WHILE_DELAYED = 5
 def seconds_between_asks(participation: Participation) -> float:
     """The back of a queue asks seldom, or it would take the machine from the chats under way."""
     since = participation.waiting_since
-    if participation.status != Status.WAITING or participation.held_arm_id or since is None:
+    if not participation.is_on(WAITING) or participation.arm_id or since is None:
         return SHORTEST_PAUSE
     if participation.delayed_until:
         return PAUSE_WHILE_DELAYED
@@ -47,36 +47,26 @@ def seconds_between_asks(participation: Participation) -> float:
 def try_to_seat(participation: Participation) -> bool:
     """Start the worker's trial if its time has come. False if nothing is left for them."""
     protocol = participation.study.protocol
-    if protocol.transcripts:
-        return _seat_reader(participation)
+    places = places_of(participation.study, participation.origin)
+    if isinstance(places, TranscriptPlaces):  # Reading needs no bot, so nobody waits for it.
+        transcripts = places.next_trial(participation, over_quota=participation.source == PREVIEW)
+        if transcripts:
+            start_reading(transcripts, participation)
+        return bool(transcripts)
     if protocol.tasks and protocol.returning_workers and not unmet_tasks(participation).exists():
         return False
     now = timezone.now()
-    _update(participation, seen_at=now, **time_limit(protocol.chat.page_seconds))
-    if participation.held_arm is None:
+    participation.update(seen_at=now, **time_limit(protocol.chat.page_seconds))
+    if participation.arm_id is None:
         if _waits_for_bots(participation) or not _has_capacity(participation):
             return True
-        if protocol.side_by_side:
-            places = PairPlaces(participation.study, participation.origin)
-            start_side_by_side(places.choose(participation), participation)
-            return True
-        arm = choose_arm(participation)
-        if arm is None:
+        if not (arms := places.choose(participation)):
             return False
         if not protocol.has_human_arm:
-            start_dialogue(arm, [participation])
+            start_chats(arms, [participation])
             return True
-        _update(participation, held_arm=arm, waiting_since=now)
-    return _seat_after_wait(participation)
-
-
-def _seat_reader(participation: Participation) -> bool:
-    """Reading needs no bot and no capacity, so nobody waits for it."""
-    places = TranscriptPlaces(participation.study, participation.origin)
-    transcripts = places.next_trial(participation, over_quota=participation.source == PREVIEW)
-    if transcripts:
-        start_reading(transcripts, participation)
-    return bool(transcripts)
+        participation.update(arm=arms[0], waiting_since=now)
+    return _seat_after_wait(participation, places)
 
 
 def _waits_for_bots(participation: Participation) -> bool:
@@ -84,18 +74,18 @@ def _waits_for_bots(participation: Participation) -> bool:
     exempt = participation.origin == Origin.SIMULATED or participation.source == PREVIEW
     if exempt or not Breaker.objects.pausing(participation.study).exists():
         if participation.delayed_until:
-            _update(participation, delayed_until=None)
+            participation.update(delayed_until=None)
         return False
     until = participation.delayed_until or timezone.now() + LONGEST_WAIT
     # Marked as an outage, so that a worker who gives up and closes the page is not to blame.
-    _update(participation, delayed_until=until, outage=True)
+    participation.update(delayed_until=until, outage=True)
     if timezone.now() >= until:
         leave(participation, Status.FAILED, "bot_failed")
     return True
 
 
-def _seat_after_wait(participation: Participation) -> bool:
-    arm, since = participation.held_arm, participation.waiting_since
+def _seat_after_wait(participation: Participation, places: Places) -> bool:
+    arm, since = participation.arm, participation.waiting_since
     assert arm is not None and since is not None
     bots = participation.study.protocol.bots.values()
     limit = next(bot.wait_seconds for bot in bots if isinstance(bot, HumanSpec))
@@ -105,20 +95,19 @@ def _seat_after_wait(participation: Participation) -> bool:
     if waited < share * limit:
         return True
     if not arm.is_human:
-        start_dialogue(arm, [participation])
+        start_chats([arm], [participation])
     elif partner := _find_partner(participation):
-        start_dialogue(arm, [participation, partner])
+        start_chats([arm], [participation, partner])
     elif waited >= limit:
-        fallback = choose_fallback(participation)
-        if fallback is None:
+        if not (fallback := places.choose_fallback(participation)):
             return False
-        start_dialogue(fallback, [participation], is_fallback=True)
+        start_chats(fallback, [participation], is_fallback=True)
     return True
 
 
 def _find_partner(participation: Participation) -> Participation | None:
     others = Participation.objects.filter(
-        origin=participation.origin, held_arm=participation.held_arm
+        origin=participation.origin, arm=participation.arm
     ).exclude(rater=participation.rater)
     for other in still_waiting(others).order_by("waiting_since"):
         if not other.persona or other.persona != participation.persona:
@@ -128,7 +117,7 @@ def _find_partner(participation: Participation) -> Participation | None:
 
 def _queued_before(participation: Participation) -> QuerySet[Participation]:
     """First come, first served, across all studies, since they share the machine."""
-    ready = Participation.objects.filter(held_arm=None, delayed_until=None)
+    ready = Participation.objects.filter(arm=None, delayed_until=None)
     queue = still_waiting(ready, pause=LONGEST_PAUSE)
     return queue.filter(waiting_since__lt=participation.waiting_since)
 
@@ -139,9 +128,9 @@ def _has_capacity(participation: Participation) -> bool:
     That share is given at once, since chats under way cannot be cut short. The total can
     therefore pass the capacity, until the study that has more than its share has finished some.
     """
-    delayed = Participation.objects.filter(status=Status.CHATTING).exclude(delayed_until=None)
+    delayed = Participation.objects.on(CHATTING).exclude(delayed_until=None)
     chatting = Dialogue.objects.filter(status=Dialogue.Status.CHATTING)
-    holding = still_waiting(Participation.objects.exclude(held_arm=None))
+    holding = still_waiting(Participation.objects.exclude(arm=None))
     taken: Counter[int] = Counter()
     for rows in (
         chatting.exclude(seats__participation__in=delayed),  # Those cost the machine nothing.
@@ -153,9 +142,3 @@ def _has_capacity(participation: Participation) -> bool:
     load = sum(Fraction(count, capacity[study_id]) for study_id, count in taken.items())
     share = max(1, capacity[participation.study_id] // len(capacity))
     return load < 1 or taken[participation.study_id] < share
-
-
-def _update(participation: Participation, **fields: object) -> None:
-    for field, value in fields.items():
-        setattr(participation, field, value)
-    participation.save(update_fields=list(fields))

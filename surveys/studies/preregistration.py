@@ -76,17 +76,13 @@ def _question(question: BaseQuestion) -> str:
 
 def _conditions(study: Study) -> Iterator[str]:
     protocol = study.protocol
-    shown = "two at a time on random sides" if protocol.side_by_side else "one at a time"
-    if protocol.transcripts:
-        what = "read stored transcripts of these bots in random order"
-    else:
-        what = "chat with these partners, drawn at random among the least filled"
+    kind = protocol.trial_kind
     yield (
-        f"Workers {what}, {shown}, without knowing which is which. "
+        f"Workers {kind.activity}, {kind.described}, without knowing which is which. "
         f"Trials in a sitting: {protocol.dialogues_per_sitting}."
     )
     kinds = {name: getattr(bot, "model", bot.kind) for name, bot in protocol.bots.items()}
-    yield "\n".join(f"- {_text(name)} ({_text(kind)})" for name, kind in kinds.items())
+    yield "\n".join(f"- {_text(name)} ({_text(model)})" for name, model in kinds.items())
     if protocol.tasks:
         yield f"Tasks are crossed evenly with the bots. The study has {study.tasks.count():,}."
     if protocol.has_personas:

@@ -59,10 +59,3 @@ TRANSCRIPTS_SIDE_BY_SIDE = {
     "description": "Read chats with two chatbots, and say which chatbot did better.",
 }
 KINDS = (TASKS, SIDE_BY_SIDE, TRANSCRIPTS, TRANSCRIPTS_SIDE_BY_SIDE)
-
-
-def default_texts(*, tasks: bool, side_by_side: bool, transcripts: bool) -> dict[str, str]:
-    """Empty for a chat with one partner and no task, whose texts are the fields' own defaults."""
-    if transcripts:
-        return TRANSCRIPTS_SIDE_BY_SIDE if side_by_side else TRANSCRIPTS
-    return SIDE_BY_SIDE if side_by_side else TASKS if tasks else {}

@@ -23,6 +23,8 @@ from chatbots.toml import parse_toml
 from chatbots.transcripts import Transcript, TranscriptFile
 from surveys.study_file import tasks as task_files
 from surveys.study_file import transcripts as transcript_files
+from surveys.study_file.checks import check_protocol
+from surveys.study_file.defaults import with_defaults
 from surveys.study_file.faults import describe_faults
 from surveys.study_file.listener_checks import listener_warnings
 from surveys.study_file.partners import StoredSpec, with_weights
@@ -220,9 +222,13 @@ def describe_personas(personas: list[Persona]) -> list[str]:
 
 def _validated(table: dict[str, Any]) -> Protocol:
     try:
-        return Protocol.model_validate(table)
+        protocol = with_defaults(Protocol.model_validate(table))
+        check_protocol(protocol)
     except ValidationError as error:
         raise StudyFileError(*describe_faults(error)) from error
+    except ValueError as error:
+        raise StudyFileError(str(error)) from error
+    return protocol
 
 
 def _locate(key: str, source: str, builtin: Path, find: Callable[[str, str], Path]) -> Path:

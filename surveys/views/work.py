@@ -11,17 +11,14 @@ from django.views.decorators.http import require_http_methods
 
 from surveys.entry import consenting
 from surveys.entry.resuming import newcomer_link, remember
-from surveys.models import Participation, Seat, StoredScenario, Study
-from surveys.sitting import steps
-from surveys.sitting.display import shown_message
+from surveys.models import Participation, Study
 from surveys.sitting.entry import REFUSALS, find_by_token
-from surveys.sitting.leaving import extend_time_limit
+from surveys.sitting.pages.base import PageForm
+from surveys.sitting.time_limits import extend_time_limit
 from surveys.sitting.waiting_room import seconds_between_asks
 from surveys.study_file.language import in_language_of
 from surveys.views.exits import describe_pay, describe_pay_due, has_earned, ways_out
-from surveys.views.forms import PageForm, form_for, form_step, step_name, take_form
-
-Status = Participation.Status
+from surveys.views.forms import open_page, step_name, take_form
 
 
 @csrf_exempt  # The token in the address is the credential, and no cookie is involved.
@@ -36,15 +33,14 @@ def work(request: HttpRequest, token: str) -> HttpResponse:
         return render_notice(request, _("This link does not work"), text, status=404)
     with in_language_of(participation.study.protocol):
         if request.method != "POST":
-            return _render_page(request, participation, form_for(participation))
+            return _render_page(request, participation)
         if "clock" in request.POST:
             return _answer_clock(request, participation)
         return _answer_form(request, participation)
 
 
 def render_preview(request: HttpRequest, study: Study) -> HttpResponse:
-    context = {"protocol": study.protocol, "pay": describe_pay(study)}
-    return render(request, "surveys/preview.html", context)
+    return render(request, "surveys/preview.html", _study_context(study))
 
 
 def render_notice(request: HttpRequest, heading: str, text: str, status: int = 200) -> HttpResponse:
@@ -60,7 +56,7 @@ def _answer_clock(request: HttpRequest, participation: Participation) -> HttpRes
 
 
 def _answer_form(request: HttpRequest, participation: Participation) -> HttpResponse:
-    with steps.with_study_locked(participation) as participation:
+    with participation.locked() as participation:
         result = take_form(participation, request.POST, request.META.get("REMOTE_ADDR", ""))
     if result.invalid is not None:
         return _render_page(request, participation, result.invalid)
@@ -87,67 +83,30 @@ def _state(participation: Participation) -> dict[str, Any]:
 
 
 def _render_page(
-    request: HttpRequest, participation: Participation, form: PageForm | None
+    request: HttpRequest, participation: Participation, invalid: PageForm | None = None
 ) -> HttpResponse:
-    context: dict[str, Any] = {
+    page = open_page(participation)
+    context = _study_context(participation.study) | {
         "participation": participation,
-        "protocol": participation.study.protocol,
-        "step": form_step(participation),
-        "form": form,
         "notice": request.GET.get("notice", "") if request.method != "POST" else "",
     }
     if context["notice"] == "resumed":
         context["newcomer_link"] = newcomer_link(request, participation)
-    match participation.status:
-        case Status.ENTERED:
-            context["pay"] = describe_pay(participation.study)
-        case Status.BRIEFING if check := participation.study.protocol.comprehension_check:
-            context["attempts_left"] = check.attempts - participation.failed_checks
-        case Status.CHATTING:
-            context["scenario"] = _scenario(participation)
-            context["task"] = steps.present_seat(participation).dialogue.task
-        case Status.RATING:
-            context["task"] = steps.present_seat(participation).dialogue.task
-        case Status.CLOSING:
-            context["transcripts"] = _transcripts(participation)
-        case _ if not participation.is_active:
-            context |= ways_out(participation)
-            context["has_earned"] = has_earned(participation)
-            context["pay_due"] = describe_pay_due(participation)
-            context["may_reopen"] = consenting.may_reopen(participation)
-            context["transcripts"] = _transcripts(participation) if form else []
-            context["refusal"] = REFUSALS.get(participation.reason)
-    return render(request, f"surveys/{_page_name(participation, form)}.html", context)
+    if page:
+        form = page.form() if invalid is None else invalid
+        context |= {"page": page, "step": step_name(participation, page.name), "form": form}
+        context |= page.context()
+        if participation.is_active:
+            return render(request, page.template, context)
+    context |= ways_out(participation) | {
+        "has_earned": has_earned(participation),
+        "pay_due": describe_pay_due(participation),
+        "may_reopen": consenting.may_reopen(participation),
+        "refusal": REFUSALS.get(participation.reason),
+    }
+    return render(request, "surveys/ended.html", context)
 
 
-def _page_name(participation: Participation, form: PageForm | None) -> str:
-    protocol = participation.study.protocol
-    if participation.status == Status.RATING and form is None:
-        return "erased"
-    if participation.status == Status.RATING and not protocol.has_one_partner:
-        return "comparing" if protocol.side_by_side else "reading"
-    return participation.status if participation.is_active else "ended"
-
-
-def _scenario(participation: Participation) -> dict[str, str] | None:
-    """Only what the worker may see of a wizard's scenario."""
-    if not participation.study.protocol.has_wizard:
-        return None
-    partner = steps.present_seat(participation).partner()
-    if partner.kind != Seat.Kind.WIZARD:
-        return None
-    return StoredScenario.load(partner.bot_settings["digest"]).model_dump(include={"title", "task"})
-
-
-def _transcripts(participation: Participation) -> list[list[dict[str, Any]] | None]:
-    """The closing questions may ask about "Partner 1" and so on, so the page shows them again."""
-    if not participation.study.protocol.has_one_partner:
-        return []
-    erased = {trial.order for trial in participation.trials.all() if trial.shows_erased()}
-    seats = participation.seats.order_by("order")
-    return [None if seat.order in erased else _transcript(seat) for seat in seats]
-
-
-def _transcript(seat: Seat) -> list[dict[str, Any]]:
-    protocol, messages = seat.dialogue.study.protocol, seat.dialogue.messages.all()
-    return [shown_message(protocol, each.text, mine=each.side == seat.side) for each in messages]
+def _study_context(study: Study) -> dict[str, Any]:
+    protocol = study.protocol
+    return {"protocol": protocol, "kind": protocol.trial_kind, "pay": describe_pay(study)}

@@ -48,7 +48,7 @@ def sit(study, number):
         for turn, text in enumerate([FORMULA, "tell me more about that"]):
             worker.say(text)
             run_owed_replies()
-            room.rate_reply(place, 2 * turn + 1, "apt", 1 + turn)
+            worker.rate_reply(2 * turn + 1, "apt", 1 + turn)
         room.finish_chat(place)
         rating = 2 if met[-1] == "a" else 4 + number % 2
         worker.answer(

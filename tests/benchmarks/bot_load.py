@@ -110,7 +110,7 @@ def measure(folder, options):
         replies, memory = reply_seconds(since), web.peak_megabytes()
         cores = (web.cpu_seconds() - cpu) / (options.ramp + options.seconds)
         chatting = study.dialogues.filter(status="chatting").count()
-        waiting = Participation.objects.filter(status="waiting", held_arm=None, seats=None).count()
+        waiting = Participation.objects.on("waiting").filter(arm=None, seats=None).count()
     pages = [each for record in records for each in record.page_seconds]
     print(
         f"{chatting} chatting and {waiting} waiting unassigned at the end; {len(replies)} replies, "

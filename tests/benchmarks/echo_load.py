@@ -45,13 +45,14 @@ async def all_chats(site, paths):
 
 
 def seat_workers(study, count):
-    from surveys.sitting import steps
+    from surveys.entry.consenting import consent
     from surveys.sitting.entry import enter_preview, worker_path
+    from tests.support.sitting import pass_page
 
     for _ in range(count):
-        with steps.with_study_locked(enter_preview(study)) as worker:
-            steps.consent(worker, agreed=True)
-            steps.get_ready(worker)
+        with enter_preview(study).locked() as worker:
+            consent(worker, agreed=True)
+            pass_page(worker)
         yield worker_path(worker)
 
 

@@ -1,4 +1,4 @@
-"""A home folder of 0.1.0 is opened in place, on either engine, by the real commands."""
+"""An earlier version's home is opened in place, on either engine, by the real commands."""
 
 import json
 import sqlite3
@@ -28,14 +28,20 @@ newcomer = Worker.entering(Study.objects.get(), worker_id="new").start()
 ledger = books(Study.objects.get(), "simulated")
 print("RESULT", worker.state()["messages"][1]["text"], ledger.paid, ledger.committed > ledger.paid)
 """
+UNDER_WAY = FIRST.with_name("under-way-0.2.0.zip")
+FINISH_ALL = "from tests.fixtures.under_way import finish_all; finish_all()"
 
 
 @pytest.fixture
 def home(tmp_path):
-    """A backup of 0.1.0 holds that version's SQLite file as it was."""
-    with zipfile.ZipFile(FIRST / "backup.zip") as backup:
-        (tmp_path / "evalsite.sqlite3").write_bytes(backup.read("database.sqlite3"))
-    return tmp_path
+    return unpacked(FIRST / "backup.zip", tmp_path)
+
+
+def unpacked(path, home):
+    """A backup holds its version's SQLite file as it was."""
+    with zipfile.ZipFile(path) as backup:
+        (home / "evalsite.sqlite3").write_bytes(backup.read("database.sqlite3"))
+    return home
 
 
 def query(path, sql, *parameters):
@@ -89,6 +95,42 @@ def test_postgresql_is_upgraded_in_place(home):
         assert run_evalsite("migrate", "surveys", "0001", **site).returncode == 0
         copy_rows(home / "evalsite.sqlite3", postgres.url)
         assert_study_goes_on(home, DATABASE_URL=postgres.url)
+
+
+def assert_everyone_goes_on(home, url=""):
+    done = run_evalsite("shell", "-v0", "-c", FINISH_ALL, EVALSITE_HOME=home, DATABASE_URL=url)
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout.splitlines()[-1])
+    answers = [
+        "screening age",
+        "briefing comprehension_check",
+        "rating engagingness",
+        "closing fun",
+    ]
+    for page in ("entered", "screening", "briefing", "chatting", "rating", "closing"):
+        assert found[page] == [page, "finished", True, answers]
+    assert found["late"] == ["finished", "finished", True, answers]
+    assert found["left"] == ["abandoned", "abandoned", True, answers[:2]]
+    assert found["second-briefing"] == ["briefing", "finished", False, [answers[2]] * 2]
+    assert found["waiting"] == ["waiting", "finished", True, [answers[2]]]
+    assert found["comparing"] == ["rating", "finished", False, ["rating vote"]]
+    assert found["reading"][:3] == ["rating", "finished", False]
+    assert found["reply"] == "You said: is anybody there"
+    assert found["ledger"] == {"paid": 2 * 200, "to review": 2}
+
+
+def test_a_worker_on_each_kind_of_page_goes_on_after_the_upgrade(tmp_path):
+    assert_everyone_goes_on(unpacked(UNDER_WAY, tmp_path))
+
+
+@pytest.mark.skipif(not have_services(), reason="PostgreSQL and Redis are not installed.")
+def test_they_go_on_with_postgresql_too(tmp_path):
+    home = unpacked(UNDER_WAY, tmp_path)
+    with scratch(Postgres) as postgres:
+        site = {"EVALSITE_HOME": home, "DATABASE_URL": postgres.url}
+        assert run_evalsite("migrate", "surveys", "0002", **site).returncode == 0
+        copy_rows(home / "evalsite.sqlite3", postgres.url)
+        assert_everyone_goes_on(home, postgres.url)
 
 
 def copy_rows(file, url):

@@ -6,7 +6,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from surveys.models import Chore, Participation, ReplyJob
-from surveys.sitting.leaving import sweep_overdue
+from surveys.sitting.time_limits import sweep_overdue
 
 
 def pass_time(seconds, *, site_up=True):

@@ -3,13 +3,15 @@
 import itertools
 import re
 
+from django.db import transaction
 from django.test import Client
 from django.utils import timezone
 
 from surveys.chat import replies, room
 from surveys.chat.attempts import compute_reply
+from surveys.chat.frames import Rate
 from surveys.sitting.entry import enter, find_by_token, worker_path
-from surveys.sitting.steps import present_seat, present_trial
+from surveys.sitting.pages.sequence import move_on, present_page
 
 _numbers = itertools.count(1)
 LINES = ["hello there, how are you", "that sounds like good fun", "tell me more about that"]
@@ -21,6 +23,16 @@ def run_owed_replies(dialogue_id=None):
         replies.deliver(task, compute_reply(task), timezone.now())
 
 
+def present_seat(participation):
+    return present_page(participation).trial.seats()[0]
+
+
+def pass_page(participation):
+    """Send the present page with no answers, and without HTTP. Call it with the study locked."""
+    if present_page(participation).submit([]):
+        move_on(participation)
+
+
 class Worker:
     def __init__(self, participation):
         self._participation = participation
@@ -28,9 +40,10 @@ class Worker:
         self.client = Client(enforce_csrf_checks=True)
 
     @classmethod
-    def entering(cls, study, **arrival):
+    @transaction.atomic
+    def entering(cls, study, arm=None, **arrival):
         defaults = {"origin": "pilot", "source": "link", "worker_id": f"worker-{next(_numbers)}"}
-        return cls(enter(study, **{**defaults, **arrival}))
+        return cls(enter(study.lock(), chosen_arm=arm, **{**defaults, **arrival}))
 
     @classmethod
     def at(cls, entry_url):
@@ -43,7 +56,8 @@ class Worker:
 
     @property
     def status(self):
-        return self.participation.status
+        """The page that the worker is on, or else how the sitting ended."""
+        return self.participation.whereabouts
 
     @property
     def seat(self):
@@ -51,7 +65,7 @@ class Worker:
 
     @property
     def place(self):
-        seat, *beside = present_trial(self.participation).seats()
+        seat, *beside = present_page(self.participation).trial.seats()
         return room.SeatId(seat.dialogue_id, seat.side, *(each.dialogue_id for each in beside))
 
     def page(self):
@@ -75,6 +89,10 @@ class Worker:
 
     def say(self, text, typing=None):
         room.say(self.place, len(self.state()["messages"]), text, typing)
+
+    def rate_reply(self, position, question, value):
+        frame = Rate(type="rate", position=position, question=question, value=value)
+        room.store_answer(self.place, frame)
 
     def chat(self, lines=LINES):
         """Talk to a bot until the chat may end, and end it."""

@@ -58,7 +58,7 @@ def test_only_doubt_brings_a_prompt_and_no_more_than_the_cap(detector_says, marg
         worker.say(f"This is message {turn}.")  # Unanswered prompts hold nobody up.
         async_to_sync(help_prompt.consider)(worker.place.dialogue_id, 2 * turn)
         run_owed_replies()
-    assert len(room.Room(worker.place).reply_questions()) == prompts
+    assert len(room.Room(worker.place).questions()) == prompts
 
 
 def test_it_is_off_in_the_papers_study():

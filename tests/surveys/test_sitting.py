@@ -74,7 +74,7 @@ def test_every_kind_of_question_is_stored_with_its_target():
         with pytest.raises(MessageRefused, match="answer the question under"):
             room.finish_chat(worker.place)
         for value in ("No", "Yes"):
-            room.rate_reply(worker.place, 1, "sense", value)
+            worker.rate_reply(1, "sense", value)
         worker.chat().answer(engagingness=4, engagingness_reason="Fun.", warmth=0, who=1)
     worker.answer(preference=1, comments="Thanks")
 

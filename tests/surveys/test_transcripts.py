@@ -11,12 +11,11 @@ from surveys.chat import room
 from surveys.models import Answer, Dialogue, Message, Participation, Showing, Study, Trial
 from surveys.payments import review
 from surveys.rehearsal.run import rehearse
-from surveys.sitting import steps
 from surveys.sitting.demand import sittings_needed
 from surveys.sitting.entry import Refusal
 from surveys.sitting.leaving import leave
 from surveys.sitting.looks import describe_stopping, due_look
-from surveys.sitting.seating import start_dialogue
+from surveys.sitting.seating import start_chats
 from surveys.studies import clone_study, save_study
 from surveys.studies.erasure import erase, find_person
 from surveys.studies.materials import Materials, design_hash
@@ -88,7 +87,7 @@ def test_each_gets_exactly_its_raters_however_they_arrive_leave_or_are_excluded(
         elif move == "rate" and present:
             rng.choice(present).answer()
         elif move == "leave" and present:
-            with steps.with_study_locked(rng.choice(present).participation) as worker:
+            with rng.choice(present).participation.locked() as worker:
                 leave(worker, Participation.Status.ABANDONED, "timed_out_rating")
         elif move == "exclude" and rated:
             trial = rng.choice(rated)
@@ -161,7 +160,7 @@ def test_both_people_of_a_copied_chat_are_its_authors(tmp_path):
     bots = {"a": ECHO, "people": {"kind": "human"}}
     chats = make_study(name="chats", bots=bots, chat=chat, personas="none")
     pair = [Worker.entering(chats, worker_id=name).start() for name in ("ann", "bo")]
-    start_dialogue(chats.arms.get(name="people"), [each.participation for each in pair])
+    start_chats([chats.arms.get(name="people")], [each.participation for each in pair])
     for each in sorted(pair, key=lambda each: each.seat.side):
         each.say("hello over there")
     for each in pair:

@@ -57,7 +57,7 @@ class HistoryByHand(History):
         assert max(Counter(self.transfers).values(), default=1) == 1, f"paid twice: {self.log}"
         books, earners = standing.books(self.study, "pilot"), self.sittings("finished", "failed")
         bonuses = sum(amount for _, amount in self.transfers if amount != REWARD)
-        promised = REWARD * len(earners | self.sittings("briefing")) + bonuses
+        promised = REWARD * len(earners | self.sittings("under_way")) + bonuses
         assert promised <= books.committed, f"owed, and free to spend: {self.log}"
         assert promised <= self.cap, f"over the cap: {self.log}"
         done = LedgerEntry.objects.filter(status="done", amount=REWARD, submission__isnull=False)

@@ -100,7 +100,7 @@ def test_a_soft_block_uses_a_qualification_and_can_be_lifted(new_world):
     with pytest.raises(TurnedAway, match="qualifications"):
         person.accept()
     assert review.block(person.submission, "ada", blocked=False) == []
-    assert person.accept().enter().participation.status == "entered"
+    assert person.accept().enter().participation.is_on("entered")
 
 
 def test_expired_places_are_reported_and_resume_extends_them(mturk):

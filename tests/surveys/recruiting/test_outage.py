@@ -13,11 +13,11 @@ from surveys.chat import room, runner
 from surveys.chat.probes import explain_pause
 from surveys.models import Breaker, Participation
 from surveys.recruiting.preflight import preflight
-from surveys.sitting import steps
-from surveys.sitting.leaving import sweep_overdue
+from surveys.sitting.time_limits import sweep_overdue
 from surveys.studies import set_status
 from tests.support.fake_openai import FakeOpenAI
 from tests.support.outage import run_background_round
+from tests.support.sitting import pass_page, present_seat
 from tests.support.studies import ECHO
 from tests.surveys.recruiting.world import PLACE_COST, TurnedAway
 
@@ -67,19 +67,17 @@ class Run:
 
     def step(self, person):
         """Returns whether the person is still taking part."""
-        with steps.with_study_locked(person.participation) as participation:
-            if participation.status == "briefing":
-                steps.get_ready(participation)
-            elif participation.status == "waiting":
-                steps.keep_waiting(participation)
-            if participation.status == "chatting":
-                seat = steps.present_seat(participation)
+        with person.participation.locked() as participation:
+            if participation.is_on("briefing") or participation.is_on("waiting"):
+                pass_page(participation)
+            if participation.is_on("chatting"):
+                seat = present_seat(participation)
                 place = room.SeatId(seat.dialogue_id, seat.side)
                 seen = room.Room(place)
                 if seen.may_finish:
                     room.finish_chat(place)
                     participation.refresh_from_db()
-                    steps.rate_partner(participation, [])
+                    pass_page(participation)
                 elif seen.is_my_turn:
                     room.say(place, len(seen.messages), "hello there", None)
         if not participation.is_active:
@@ -87,7 +85,7 @@ class Run:
         return participation.is_active
 
     def count(self, status):
-        return Participation.objects.filter(status=status).count()
+        return sum(each.whereabouts == status for each in Participation.objects.all())
 
 
 def study_command(*arguments):
@@ -135,10 +133,10 @@ def test_the_whole_study_waits_so_that_no_other_bot_gets_ahead(new_world, model)
         unseen.enter()
     run.people.append(late.consent())
     run.pass_time(2 * TICK)
-    assert (late.participation.status, run.study.dialogues.count()) == ("waiting", 4)
+    assert (late.participation.whereabouts, run.study.dialogues.count()) == ("waiting", 4)
     model.outage = None
     run.pass_time(5 * TICK)
-    assert (late.participation.status, run.count("finished")) == ("finished", 5)
+    assert (late.participation.whereabouts, run.count("finished")) == ("finished", 5)
 
 
 def test_nobody_waits_without_end_and_the_bot_is_probed_only_while_it_is_needed(new_world, model):

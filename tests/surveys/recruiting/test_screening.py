@@ -118,7 +118,7 @@ def test_the_screened_out_are_told_beforehand_get_no_code_and_cost_no_place(new_
         assert person.earned == 20
     assert not world.owed() and world.books().balanced
     following = world.arrive() if via == "link" else world.person().accept().enter()
-    assert following.consent().participation.status == "screening"
+    assert following.consent().participation.is_on("screening")
 
 
 def test_named_parameters_are_kept_exported_handed_on_and_erased(new_world, tmp_path):

@@ -13,12 +13,11 @@ from surveys.models import Answer, Look, Trial
 from surveys.payments import review
 from surveys.recruiting.offer import aim_of
 from surveys.recruiting.sync import sync_changed
-from surveys.sitting.steps import present_seat
 from surveys.studies import create_study
 from surveys.studies.materials import design_hash
 from surveys.study_file.reading import parse_study_file
 from tests.support.console import Console
-from tests.support.sitting import Worker
+from tests.support.sitting import Worker, present_seat
 from tests.support.studies import ECHO, make_study, study_text
 from tests.surveys.recruiting.world import PLACE_COST, REWARD
 

@@ -17,11 +17,12 @@ from surveys.recruiting.proposal import propose
 from surveys.recruiting.sync import sync
 from surveys.sandbox.app import Sandbox
 from surveys.sandbox.faults import Faults
-from surveys.sitting import steps
 from surveys.sitting.entry import find_by_token
 from surveys.sitting.leaving import leave
+from surveys.sitting.pages.sequence import move_on
 from surveys.sitting.turns import end_chat, load_seats
 from surveys.views.exits import hand_back
+from tests.support.sitting import pass_page, present_seat
 from tests.support.studies import make_study
 
 REWARD = 200
@@ -189,25 +190,25 @@ class Person:
         return self.world.market.books.earned(self.id)
 
     def consent(self, agreed=True):
-        with steps.with_study_locked(self._participation) as participation:
+        with self._participation.locked() as participation:
             consenting.consent(participation, agreed=agreed)
         return self
 
     def finish(self):
         """Take the sitting's steps without its pages or messages, which have tests of their own."""
-        with steps.with_study_locked(self._participation) as participation:
-            if participation.status == "entered":
+        with self._participation.locked() as participation:
+            if participation.is_on("entered"):
                 consenting.consent(participation, agreed=True)
-            if participation.status == "briefing":
-                steps.get_ready(participation)
-            if participation.status == "chatting":
-                end_chat(load_seats(steps.present_seat(participation).dialogue_id))
-                participation.move("rating")
-                steps.rate_partner(participation, [])
+            if participation.is_on("briefing"):
+                pass_page(participation)
+            if participation.is_on("chatting"):
+                end_chat(load_seats(present_seat(participation).dialogue_id))
+                move_on(participation)
+                pass_page(participation)
         return self
 
     def leave(self, status, reason):
-        with steps.with_study_locked(self._participation) as participation:
+        with self._participation.locked() as participation:
             leave(participation, status, reason)
         return self
 

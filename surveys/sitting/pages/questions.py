@@ -1,0 +1,62 @@
+"""The pages before and after the trials."""
+
+from typing import Any
+
+from surveys.models import Answer, Participation, Trial
+from surveys.models.participation import CONSENT
+from surveys.sitting.display import shown_message
+from surveys.sitting.leaving import leave
+from surveys.sitting.pages.base import Page, Part, QuestionPage
+from surveys.study_file.questions import Question
+
+
+class Consent(Page):
+    """Its answer takes a place on the worker's way in, so `surveys.entry.consenting` acts on it."""
+
+    name = CONSENT
+    stage = "start"
+    part = Part.START
+
+    def submit(self, answers: list[Answer]) -> bool:
+        return False
+
+
+class Screening(QuestionPage):
+    """What the worker says about themselves, which may rule them out."""
+
+    name = "screening"
+    stage = "start"
+    part = Part.START
+
+    def questions(self) -> list[Question]:
+        return self.protocol.questions_about("worker")
+
+    def submit(self, answers: list[Answer]) -> bool:
+        self.store(answers)
+        asked = {question.name: question for question in self.questions()}
+        for answer in answers:
+            if asked[answer.question].screens_out(answer.value):
+                reason = f"answer_to_{answer.question}"
+                leave(self.sitting, Participation.Status.SCREENED_OUT, reason)
+                return False
+        return True
+
+
+class Closing(QuestionPage):
+    name = "closing"
+    part = Part.END
+
+    def questions(self) -> list[Question]:
+        return self.protocol.questions_about("sitting")
+
+    def context(self) -> dict[str, Any]:
+        """Its questions may ask about "Partner 1" and so on, so it shows those chats again."""
+        trials = self.sitting.trials.all() if self.protocol.trial_kind.has_partner else []
+        return {"transcripts": [None if t.shows_erased() else self._recap(t) for t in trials]}
+
+    def _recap(self, trial: Trial) -> list[dict[str, Any]]:
+        return [
+            shown_message(self.protocol, message.text, mine=message.side == seat.side)
+            for seat in trial.seats()
+            for message in seat.dialogue.messages.all()
+        ]

@@ -1,0 +1,51 @@
+"""The defaults that depend on other keys. A stored protocol has them filled in already."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from chatbots.bots.spec import BaseSpec
+from chatbots.discovery.listeners import default_listener
+from surveys.study_file import default_texts
+from surveys.study_file.partners import Partner
+from surveys.study_file.protocol import Protocol
+
+Table = TypeVar("Table", bound=BaseModel)
+
+
+def with_defaults(protocol: Protocol) -> Protocol:
+    protocol = _with_texts(protocol)
+    discovery = _or_else(protocol.discovery, {"human_model": default_listener(protocol.language)})
+    protocol = protocol.model_copy(update={"discovery": discovery})
+    bots = {name: _partner(protocol, each) for name, each in protocol.bots.items()}
+    chat = protocol.chat.fit_for_pairs() if protocol.has_human_arm else protocol.chat
+    return protocol.model_copy(update={"bots": bots, "chat": chat})
+
+
+def _with_texts(protocol: Protocol) -> Protocol:
+    texts = dict(
+        protocol.trial_kind.default_texts or (default_texts.TASKS if protocol.tasks else {})
+    )
+    if not texts:
+        return protocol
+    recruiting = _or_else(protocol.recruiting, {"description": texts.pop("description")})
+    protocol = _or_else(protocol, {**texts, "personas": "none"})
+    return protocol.model_copy(update={"recruiting": recruiting})
+
+
+def _partner(protocol: Protocol, partner: Partner) -> Partner:
+    if not isinstance(partner, BaseSpec):
+        return partner
+    if protocol.tasks or protocol.chat.markdown:
+        partner = partner.for_assistants()
+    if partner.rerank:
+        rerank = _or_else(partner.rerank, protocol.discovery.for_rerankers())
+        partner = partner.model_copy(update={"rerank": rerank})
+    return partner
+
+
+def _or_else(table: Table, defaults: Mapping[str, Any]) -> Table:
+    """The table, with these values for the keys that the study file leaves out."""
+    unset = {key: value for key, value in defaults.items() if key not in table.model_fields_set}
+    return table.model_copy(update=unset)
