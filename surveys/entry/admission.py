@@ -41,8 +41,10 @@ def admit(
         return _start(
             recruitment, arrival, address, arrival=parameters, skips_delays=skips_delays, **identity
         )
-    except IntegrityError:  # The same worker's other request came first.
-        return study.participations.get(**identity)
+    except (IntegrityError, Refusal):  # Another request of the same worker may have come first.
+        if known := study.participations.filter(**identity).first():
+            return known
+        raise
 
 
 @transaction.atomic

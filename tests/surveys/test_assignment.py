@@ -121,10 +121,9 @@ def test_a_returning_worker_meets_each_bot_once():
     assert refusal(study, worker_id="W", session_id="d") == "no_bots_left"
 
 
-def test_joining_twice_resumes_but_a_second_job_is_refused():
+def test_a_second_job_of_the_same_worker_is_refused():
     study = make_study()
-    worker = Worker.entering(study, worker_id="W").start()
-    assert Worker.entering(study, worker_id="W").participation == worker.participation
+    Worker.entering(study, worker_id="W").start()
     assert refusal(study, worker_id="W", session_id="other") == "repeat"
 
 

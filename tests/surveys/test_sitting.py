@@ -189,8 +189,8 @@ def test_an_outage_stops_the_clock_and_those_it_drove_away_are_not_to_blame():
 def test_a_status_moves_only_along_its_table():
     worker = Worker.entering(make_study())
     stale = Participation.objects.get()
-    with pytest.raises(ForbiddenMove, match="cannot go from entered to finished"):
-        stale.move("finished")
-    worker.post(consent="yes")
-    with pytest.raises(ForbiddenMove, match="no longer entered"):
-        stale.move("declined")
+    worker.post(consent="no")
+    with pytest.raises(ForbiddenMove, match="cannot go from declined to finished"):
+        worker.participation.move("finished")
+    with pytest.raises(ForbiddenMove, match="no longer under_way"):
+        stale.move("abandoned")
