@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
@@ -28,9 +29,26 @@ def study_view(view: View) -> View:
 
     @functools.wraps(view)
     def with_study(request: HttpRequest, name: str, **parts: Any) -> HttpResponse:
-        return view(request, get_object_or_404(Study, name=name), **parts)
+        try:
+            return view(request, get_object_or_404(Study, name=name), **parts)
+        except Http404:
+            if request.method != "GET" or "pk" not in parts:
+                raise
+            return _in_earlier_version(request, view, name, parts)
 
     return with_study
+
+
+def _in_earlier_version(
+    request: HttpRequest, view: View, name: str, parts: dict[str, Any]
+) -> HttpResponse:
+    """An edit keeps a study's rows under another name, and older links must still find them."""
+    for earlier in Study.objects.filter(name__startswith=f"{name}-replaced-"):
+        with suppress(Http404):
+            view(request, earlier, **parts)
+            path = request.get_full_path().replace(f"/studies/{name}/", f"/studies/{earlier.name}/")
+            return go(request, path, f"This belongs to an earlier version of {name}.")
+    raise Http404
 
 
 def origins_in_use(study: Study) -> list[str]:

@@ -55,8 +55,13 @@ def pay_and_open_report(page, site, name):
     assert_accessible(page)
     press(page, "Approve and pay")
     expect(page.get_by_text(re.compile(r"Submission \d+: "))).to_be_visible()
+    # The first request for the report fails, and so does the first that asks about its progress.
+    page.route("**/report/summary/**", lambda route: route.abort(), times=1)
+    page.route(re.compile(r"/summary/.*asked="), lambda route: route.fulfill(status=502), times=1)
     page.goto(f"{site.url}/console/studies/{name}/report/")
     expect(page.locator("#answer")).to_be_visible()
+    figure = page.locator("#answer img").bounding_box()
+    assert figure["x"] + figure["width"] <= page.viewport_size["width"]
 
 
 def test_the_preset_arena_gives_a_leaderboard_of_six_bots(site, page):

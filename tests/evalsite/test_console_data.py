@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -18,9 +19,11 @@ from surveys.models import Dialogue, Submission
 from surveys.payments.payouts import pay, plan_rewards
 from surveys.recruiting.posting import post
 from surveys.recruiting.proposal import propose
+from surveys.studies import create_study
+from surveys.study_file.reading import parse_study_file
 from tests.support.console import Console, soup_of, table_of, text_of
 from tests.support.sitting import Worker
-from tests.support.studies import ECHO, RATING, make_study
+from tests.support.studies import ECHO, RATING, make_study, study_text
 
 REMARK = {"name": "remark", "type": "text", "text": "Anything else?"}
 MARKUP = "<script>alert('hi')</script> and {{ more }}"
@@ -169,3 +172,13 @@ def test_lists_page_and_their_queries_do_not_grow_with_the_study(console, monkey
         second = console.get(path + soup_of(first).select_one("[rel=next]")["href"])
         rows = table_of(first) + table_of(second)
         assert len(table_of(first)) == 4 and len({row[0] for row in rows}) == len(rows) > 4
+
+
+def test_a_dialogues_link_leads_to_the_earlier_version_after_an_edit(console):
+    old = make_study()
+    pk = Worker.entering(old).complete().seat.dialogue_id
+    create_study(parse_study_file(study_text(title="Another"), Path.cwd()), replace=True)
+    page = console.client.get(f"/console/studies/trial/dialogues/{pk}/?q=x", follow=True)
+    assert page.redirect_chain[0][0].endswith(f"/trial-replaced-{old.pk}/dialogues/{pk}/?q=x")
+    assert "This belongs to an earlier version of trial." in text_of(page)
+    assert console.client.get(f"/console/studies/trial/dialogues/{pk + 1}/").status_code == 404
