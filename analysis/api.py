@@ -16,13 +16,13 @@ import pandas as pd
 
 from analysis.dataset import Dataset
 from analysis.metrics.scoring import Scorer
-from analysis.readers.columns import Columns, Names
 from analysis.readers.judge_scores import JudgeScores
 from analysis.report.build import Report, build_report
 from analysis.rows import scored_rows
 from analysis.sources import read_sources
 from chatbots.discovery import fitted_temperature
 from chatbots.errors import UserError
+from chatbots.readers.columns import Columns, Names
 
 __all__ = ["Dataset", "Report", "build_report", "load", "score"]
 

@@ -11,15 +11,15 @@ import django
 from django.apps import apps
 
 from analysis.dataset import Dataset
-from analysis.readers.columns import Columns
 from analysis.readers.combining import combine
-from analysis.readers.files import read_path
+from analysis.readers.files import read_path, refuse_columns
 from analysis.readers.judge_scores import JudgeScores, with_judge
-from analysis.readers.reading import Reading, Taken, bots_taken
-from analysis.readers.table import some_of
 from analysis.readers.vote_texts import with_texts
-from analysis.words import plural
 from chatbots.errors import UserError
+from chatbots.readers.account import Reading, Taken, bots_taken
+from chatbots.readers.columns import Columns
+from chatbots.tables import column_key
+from chatbots.words import plural, some_of
 
 STUDY_NAME = re.compile(r"[\w-]+")
 
@@ -42,7 +42,7 @@ def read_source(source: Source, given: Columns | None = None) -> Dataset:
 
     if path.is_dir() and not study_exists(str(source)):
         return read_path(path, given)
-    (given or Columns()).refuse_for_study(source)
+    refuse_columns(source, given or Columns())
     return read_named_study(str(source))
 
 
@@ -55,7 +55,7 @@ def read_sources(
     """One source as it is, or several as one dataset, with any texts and judge's scores."""
     sources, judge = _apart_from_judge(list(sources), judge or JudgeScores({}))
     if len(sources) > 1 and (judge.file or texts):
-        raise UserError("--judge-file and --texts go with one source. Name only that one.")
+        raise UserError("A file of a judge's answers or of texts goes with one source. Name one.")
     if len({Path(source).expanduser().resolve() for source in sources}) < len(sources):
         raise UserError("A source is named twice, so its ratings would count twice. Name it once.")
     has_judge = bool(judge.file or judge.columns)
@@ -100,8 +100,11 @@ def _check_named_columns(datasets: Sequence[Dataset], given: Columns) -> None:
     """Each source may lack a column that was named, but one of them must have it."""
     readings: list[Reading] = [reading for dataset in datasets for reading in dataset.readings]
     headings = list(dict.fromkeys(heading for each in readings for heading in each.headings))
+    texts = [c.text for each in readings if each.table for c in each.table.columns]
+    keys = list(map(column_key, (*headings, *texts)))
     for name in given.named:
-        if not any(reading.has_column(name) for reading in readings):
+        # A part of a heading is enough, since the flags divide headings at their commas.
+        if not any(all(column_key(part) in key for part in name.split("*")) for key in keys):
             columns = f" Their columns are {some_of(headings, 40)}." if headings else ""
             raise UserError(f"None of the sources has a column {name!r}.{columns}")
 
@@ -117,12 +120,7 @@ def readings_of(dataset: Dataset) -> list[Reading]:
     return dataset.readings or [_reading_of_study(dataset)]
 
 
-def notes_of(dataset: Dataset) -> list[str]:
-    """The readers' notes, less the one that only repeats the readings."""
-    return [note for note in dataset.notes if "not read as ratings" not in note]
-
-
 def account_of(dataset: Dataset, with_notes: bool = False) -> list[str]:
     """What was read, as lines for a terminal."""
     lines = [line for reading in readings_of(dataset) for line in reading.lines()]
-    return lines + [f"Note: {note}" for note in notes_of(dataset) if with_notes]
+    return lines + [f"Note: {note}" for note in dataset.notes if with_notes]

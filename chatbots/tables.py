@@ -1,13 +1,11 @@
 """Reading a table as people and spreadsheets save it."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from chatbots.errors import UserError
 from chatbots.files.delimited import HEADER_SEARCH_ROWS, HeaderTest, Row, read_delimited
-from chatbots.files.text import read_text
-
-__all__ = ["Row", "column_key", "read_rows", "read_table", "read_text"]
 
 
 def read_rows(
@@ -18,9 +16,16 @@ def read_rows(
     return [(line, list(map(tidy, cells))) for line, cells in read_delimited(path, is_header)]
 
 
+@lru_cache(maxsize=4096)
+def snake_case(heading: str) -> str:
+    """`worker_id` for `WorkerId`, `Worker ID` and `worker-id`. Headings are compared so."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", heading)
+    return re.sub(r"[\W_]+", "_", spaced).strip("_").casefold()
+
+
 def column_key(heading: str) -> str:
-    """The same for `Follow-up`, `follow_up` and `Follow Up`."""
-    return re.sub(r"[\W_]+", "", heading).lower()
+    """The same without the breaks between words, on which `followup` and `Follow-up` disagree."""
+    return snake_case(heading).replace("_", "")
 
 
 def read_table(

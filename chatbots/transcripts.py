@@ -1,7 +1,6 @@
 """Transcripts that were read from a log, in a form that needs no other package."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from chatbots.conversation import Turn
 
@@ -17,9 +16,6 @@ class Transcript:
     other_author: str = ""  # The person who was judged, in a chat between two people.
     human_persona: tuple[str, ...] = ()
     bot_persona: tuple[str, ...] = ()
-    origin: str = "live"
-    # The record's other values as text. One inside an object is named `outer.inner`.
-    fields: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -86,8 +86,6 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
-# A study of stored transcripts takes any log that a report reads.
-TRANSCRIPT_READER = "analysis.readers.transcripts.read_transcripts"
 ROOT_URLCONF = "evalsite.urls"
 TEMPLATES = [
     {

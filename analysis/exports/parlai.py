@@ -7,10 +7,10 @@ from typing import Any
 from analysis.dataset import View
 from analysis.exports.records import Piece, Records
 from analysis.items import item_of
-from analysis.readers.layouts.parlai import SILENCE
-from analysis.readers.logs import PERSONA_GUESS
 from analysis.records import SIMULATED_NOTICE, Sitting, Study
 from analysis.rows import answer_of
+from chatbots.readers.layouts.logged import PERSONA_GUESS
+from chatbots.readers.layouts.parlai import SILENCE
 
 PERSON = "human_evaluator"
 

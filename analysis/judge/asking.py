@@ -6,10 +6,10 @@ from math import ceil
 from analysis.judge.cases import Case
 from analysis.judge.form import read_answers
 from analysis.judge.prompt import REMINDER
-from analysis.readers.table import some_of
 from analysis.records import Answer
 from chatbots.bots.base import Bot, BotError, Conversation, Reply, Turn
 from chatbots.bots.registry import why_cut_off
+from chatbots.words import some_of
 
 BYTES_PER_TOKEN = 3.5  # Roughly so for English in JSON, and for Chinese and Japanese too.
 TOKENS_PER_ANSWER = 8

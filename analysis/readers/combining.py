@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from analysis.dataset import Dataset
-from analysis.readers.logs import MAX_BOTS
-from analysis.readers.table import some_of
+from analysis.readers.files import check_size
 from analysis.records import Answer, Dialogue, Question, Scoring, Sitting, Study, Trial
 from chatbots.errors import UserError
 from chatbots.tables import column_key
+from chatbots.words import some_of
 
 UNLIKE_RANGES = 3  # One source's ratings span this many times as much as another's.
 
@@ -31,11 +31,7 @@ def combine(sources: Mapping[str, Dataset]) -> Dataset:
         parts.append(_Renaming(name, own_bots, own_questions).dataset(dataset))
         notes += [f"{name}: {note}" for note in dataset.notes]
     names = tuple(dict.fromkeys(bot for part in parts for bot in part.study.bots))
-    if len(names) > MAX_BOTS:
-        raise UserError(
-            f"Together the sources have {len(names)} bots, and a report takes at most {MAX_BOTS}. "
-            "Name fewer sources."
-        )
+    check_size(" + ".join(sources), len(names))
     studies = [dataset.study for dataset in sources.values()]
     currencies = {study.currency for study in studies}
     study = Study(
@@ -100,22 +96,12 @@ class _Renaming:
         )
 
     def _dialogue(self, dialogue: Dialogue) -> Dialogue:
-        seats = tuple(
-            seat.model_copy(
-                update={
-                    "rater": self._own(seat.rater),
-                    "sitting": self._own(seat.sitting),
-                    "answers": self._answers(seat.answers),
-                }
-            )
-            for seat in dialogue.seats
-        )
         changes = {
             "id": self._own(dialogue.id),
             "bot": self.bots.get(dialogue.bot, dialogue.bot),
             "item": self._own(dialogue.item or dialogue.task),
         }
-        return dialogue.model_copy(update=changes | {"seats": seats, "source": self.source})
+        return dialogue.model_copy(update=changes | {"source": self.source})
 
     def _trial(self, trial: Trial, items: Mapping[str, str]) -> Trial:
         shown = tuple(

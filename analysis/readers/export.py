@@ -6,7 +6,6 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from analysis.dataset import Dataset
-from analysis.readers.text import Located, faults_at
 from analysis.records import (
     READABLE_VERSIONS,
     RECORD_VERSION,
@@ -21,6 +20,7 @@ from analysis.records import (
     Trial,
 )
 from chatbots.errors import UserError
+from chatbots.files.json_records import Located, faults_at
 from surveys.study_file.protocol import Protocol
 
 

@@ -1,111 +1,111 @@
-"""Reading a file or a folder, whichever of the known layouts it holds."""
+"""A file or a folder as a dataset: decode it, recognise its layout, map its columns, pool it."""
 
 from collections import Counter
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Iterator
 from pathlib import Path
 
 from analysis.dataset import Dataset
-from analysis.readers import folders
-from analysis.readers.columns import Columns, NotRatings
-from analysis.readers.layouts import flat_records
-from analysis.readers.pooling import dataset_of, is_rated, sift
-from analysis.readers.reading import Entry, Found
-from analysis.readers.registry import READERS, choose_reader, records_table
-from analysis.readers.spreadsheet import sheet_table
-from analysis.readers.spreadsheet_cells import Sheet, read_sheet
-from analysis.readers.table import Table
-from analysis.records import Dialogue
+from analysis.readers.export import read_export
+from analysis.readers.mapping.found import Found
+from analysis.readers.mapping.shapes import map_table
+from analysis.readers.registry import READERS
+from analysis.records import Study
 from chatbots.errors import UserError
-from chatbots.files.json_records import read_json_records
-from chatbots.files.text import suffix_of
-from chatbots.tables import column_key
+from chatbots.readers.columns import Columns
+from chatbots.readers.cures import OtherFile
+from chatbots.readers.files import decode, decode_all, tables_of
+from chatbots.readers.registry import EXPORT, LOG_READERS
+from chatbots.readers.table import Table
 
-JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
-SHEET_SUFFIXES = {".csv", ".tsv", ".xlsx"}
-KNOWN_FORMATS = (
-    "an evalsite export, a log of chats (.json or .jsonl), or ratings or votes in a .csv, .tsv "
-    "or .xlsx file"
-)
-RECORDS_TO_RECOGNISE = 1000
+MAX_BOTS = 100
+MAX_QUESTIONS = 50
 
 
 def read_path(path: Path, given: Columns | None = None) -> Dataset:
     """A folder's files are pooled. Files of other kinds are left alone."""
     given = given or Columns()
-    files = folders.files_in(path, JSON_SUFFIXES | SHEET_SUFFIXES) if path.is_dir() else [path]
-    found: dict[Path, Found] = {}
-    refusals: dict[Path, NotRatings] = {}
-    for file in files:
-        try:
-            result = _read_file(file, given)
-        except NotRatings as refusal:
-            refusals[file] = refusal
-            continue
-        if isinstance(result, Found):
-            found[file] = result
-        elif len(files) > 1:
+    files, notes = decode_all(path, READERS, given)
+    if export := next((file for file in files if file.layout == EXPORT), None):
+        if len(files) + len(notes) > 1:
             raise UserError(
-                f"{file} is a study's export, and is never pooled. Name it as a source of its own."
+                f"{export.path} is a study's export, and is never pooled. "
+                "Name it as a source of its own."
             )
-        else:
-            given.refuse_for_study(file)
-            return result
-    if refusals and not found:
-        raise next(iter(refusals.values()))
-    notes = [folders.left_out(file, refusal) for file, refusal in refusals.items()]
-    notes += folders.reconcile(found, given)
-    return _pooled(path, list(found.values()), notes, given)
+        refuse_columns(export.path, given)
+        return read_export(export.content)
+    found, refusals = [], []
+    for table in tables_of(path, files, READERS):
+        try:
+            found.append(map_table(table, given))
+        except OtherFile as refusal:
+            refusals.append(refusal)
+            problem = refusal.problem.removeprefix(str(table.path))
+            notes.append(f"{table.name} was left out: it{problem}")
+    if not found:
+        raise refusals[0]
+    for each, reason in list(_strangers(found, given)):
+        found.remove(each)
+        notes.append(f"{each.reading.name} {reason}, and was left out.")
+    return _pooled(path.resolve().name, found, notes)
 
 
 def read_cells(path: Path) -> Table:
     """A file's columns as text, whatever they hold, such as scores to be joined to a report."""
-    if suffix_of(path) in JSON_SUFFIXES:
-        return records_table(path, read_json_records(path), flat_records.rows_of)
-    return sheet_table(path, read_sheet(path))
+    plain = {name: reader for name, reader in LOG_READERS.items() if reader.is_fallback}
+    return tables_of(path, [decode(path, plain, Columns())], plain)[0]
 
 
-def _pooled(path: Path, found: list[Found], notes: list[str], given: Columns) -> Dataset:
-    keeps_all = given.keep_unrated or given.only_transcripts
-    only_rated = not keeps_all and any(is_rated(e) for each in found for e in each.entries)
-    entries: list[Entry] = []
-    seen: dict[str, Dialogue] = {}
+def refuse_columns(study: object, given: Columns) -> None:
+    of_judge = {*given.set_aside, given.item} if given.keep_unrated else set()
+    if (set(given.named) - of_judge or given.wide) and not given.among_others:
+        raise UserError(
+            f"{study} is a study, which knows its own bots, raters and questions. "
+            "Leave out the options that name columns."
+        )
+
+
+def _strangers(found: list[Found], given: Columns) -> Iterator[tuple[Found, str]]:
+    """The tables of a folder that do not belong with its others."""
+
+    def is_sure(each: Found) -> bool:
+        has_chats = any(dialogue.messages for dialogue in each.dialogues)
+        return has_chats or "bot" in map(str.lower, each.reading.headings_of("bot"))
+
+    asked = {question.name for each in filter(is_sure, found) for question in each.questions}
+    votes = [each for each in found if each.reading.headings_of("winner")]
+    signed = [each for each in votes if each.reading.headings_of("rater")]
     for each in found:
-        sifted = list(sift(each.entries, only_rated, seen))
-        each.reading.skipped = Counter(entry for entry in sifted if isinstance(entry, str))
-        entries += sifted
-        notes += each.notes
-    if not entries:
-        raise UserError(f"{path} holds nothing to report on. It needs {KNOWN_FORMATS}.")
-    questions = [question for each in found for question in each.questions]
-    dataset = dataset_of(path.resolve().name, entries, list(dict.fromkeys(notes)), questions)
-    return replace(dataset, readings=folders.summarised(path, found, given))
+        own = {question.name for question in each.questions}
+        if signed and each in votes and each not in signed:  # They are often a model's.
+            yield each, "names no raters, unlike the other votes"
+        elif asked and not own and not given.keep_unrated:
+            yield each, "holds no ratings, unlike the other files"
+        elif asked and own and not own & asked:  # A table of the models' sizes, say.
+            yield each, "shares no rating with the other files"
 
 
-def _read_file(path: Path, given: Columns) -> Found | Dataset:
-    content: object
-    if suffix_of(path) in SHEET_SUFFIXES | {".txt"}:
-        content = sheet = _sheet(path, given)
-        layout = choose_reader("sheet", [set(map(column_key, sheet.headings))])
-    elif suffix_of(path) in JSON_SUFFIXES | {""}:
-        content = records = read_json_records(path)
-        objects = (record for _, record in records if isinstance(record, dict))
-        layout = choose_reader("json", list(islice(objects, RECORDS_TO_RECOGNISE)))
-    else:
-        raise UserError(f"{path} is not a kind of file that a report reads: {KNOWN_FORMATS}.")
-    if layout is None:
-        raise NotRatings(f"{path} holds no dialogues in a known layout: {KNOWN_FORMATS}.")
-    result = READERS[layout].read(path, content, given)
-    if isinstance(result, Found):
-        result.reading.name, result.reading.layout = path.name, layout
-    return result
+def _pooled(name: str, found: list[Found], notes: list[str]) -> Dataset:
+    dialogues = [dialogue for each in found for dialogue in each.dialogues]
+    trials = [trial for each in found for trial in each.trials]
+    names = {each.bot for each in dialogues} | {s.bot for trial in trials for s in trial.shown}
+    bots = tuple(sorted(names, key=lambda bot: (bot.casefold(), bot)))
+    questions = {question.name: question for each in found for question in each.questions}
+    check_size(name, len(bots), len(questions))
+    in_order = sorted(questions.values(), key=lambda question: question.about)
+    return Dataset(
+        Study(name=name, bots=bots, questions=tuple(in_order)),
+        dialogues,
+        trials=trials,
+        skipped=sum((each.reading.skipped for each in found), Counter[str]()),
+        notes=list(dict.fromkeys([*notes, *(note for each in found for note in each.notes)])),
+        readings=[each.reading for each in found],
+    )
 
 
-def _sheet(path: Path, given: Columns) -> Sheet:
-    named = set(map(column_key, given.named))
-
-    def is_header(cells: list[str]) -> bool:
-        keys = set(map(column_key, cells))
-        return bool(named and named <= keys) or bool(choose_reader("sheet", [keys], fallback=False))
-
-    return read_sheet(path, is_header)
+def check_size(name: str, bots: int, ratings: int = 0) -> None:
+    for noun, count, limit in (("bots", bots, MAX_BOTS), ("ratings", ratings, MAX_QUESTIONS)):
+        if count > limit:
+            raise UserError(
+                f"{name} has {count:,} different {noun}, and a report takes at most {limit}. "
+                "Keep those that you want to compare."
+            )

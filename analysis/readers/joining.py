@@ -6,11 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from analysis.dataset import Dataset
-from analysis.readers.logs import stored_dialogue
-from analysis.readers.mapping.headings import ITEMS, words
-from analysis.readers.reading import Reading, Taken, counted
-from analysis.readers.table import Column, Table, name_key, some_of
+from analysis.readers.mapping.found import dialogue_of
 from analysis.records import Shown, Trial
+from chatbots.readers.account import Taken
+from chatbots.readers.cures import Cure
+from chatbots.readers.headings import ITEMS
+from chatbots.readers.table import Column, Table, name_key
+from chatbots.tables import snake_case
+from chatbots.words import plural, some_of
 
 ID = re.compile(r"id|dialog(ue)?|(dialog(ue)?|conversation|transcript|pair|question)_?id")
 
@@ -32,7 +35,7 @@ class Join:
 
     @property
     def taken(self) -> Taken:
-        matched = f"{counted(sum(map(bool, self.matches)), 'row')} of {len(self.matches):,} matched"
+        matched = f"{plural(sum(map(bool, self.matches)), 'row')} of {len(self.matches):,} matched"
         if self.key is None:
             return Taken("joined", (), f"in order, since no column names the item: {matched}")
         return Taken("joined", (self.key.heading,), matched)
@@ -57,12 +60,12 @@ def join_rows(
         )
     if keys:
         raise table.unclear(
-            f"has nothing under {some_of(key.heading for key in keys)} that {source} has too. "
-            "Name the column that both files have with --item-column."
+            f"has nothing under {some_of(key.heading for key in keys)} that {source} has too.",
+            Cure("Name the column that both files have with {}.", "item_column"),
         )
-    if len(table.places) != len(targets) or dataset.skipped or dataset.study.protocol:
+    if len(table.rows) != len(targets) or dataset.skipped or dataset.study.protocol:
         raise table.unclear(
-            f"has {counted(len(table.places), 'row')} for {len(targets):,} in {source}, and no "
+            f"has {plural(len(table.rows), 'row')} for {len(targets):,} in {source}, and no "
             "column that says which is which. Add a column `item` or `dialogue`."
         )
     return Join([[target] for target in targets], None)
@@ -86,7 +89,9 @@ def with_unrated(
             id_, item = "/".join([*sorted(names), join.key.cells[row]]), items.cells[row]
             found = [Target(id_, names, item)]
             if id_ not in added and len(names) == 1:
-                dataset.dialogues.append(stored_dialogue(id_, names[0], (), item))
+                dataset.dialogues.append(
+                    dialogue_of((), id=id_, bot=names[0], item=item, is_stored=True)
+                )
             elif id_ not in added:
                 shown = (Shown(bot=names[0]), Shown(bot=names[1]))
                 dataset.trials.append(Trial(id=id_, shown=shown, item=item, origin=origin))
@@ -102,20 +107,25 @@ def _item_columns(table: Table, dataset: Dataset) -> list[Column | None]:
 
 def _key_columns(table: Table, dataset: Dataset) -> list[Column]:
     items = _item_columns(table, dataset)
-    by_heading = [c for p in (*ITEMS, ID) for c in table.columns if p.fullmatch(words(c.label))]
-    return list({id(column): column for column in (*items, *by_heading) if column}.values())
+    by_heading = [
+        c for p in (*ITEMS, ID) for c in table.columns if p.fullmatch(snake_case(c.label))
+    ]
+    return list(dict.fromkeys(filter(None, (*items, *by_heading))))
 
 
 def _values(key: Column, dataset: Dataset) -> Iterator[Mapping[str, str] | str]:
     """What the key's cells may be: a column of the source by each row's id, or a target's field."""
-    readings: list[Reading] = dataset.readings
-    if cells := {id_: text for each in readings for id_, text in each.cells(key.heading) or ()}:
+    cells: dict[str, str] = {}
+    for reading in dataset.readings:
+        if reading.table and (column := reading.table.get(key.heading)):
+            cells.update(zip(reading.ids, column.cells, strict=True))
+    if cells:
         yield cells
         return
     yield from ("item", "name")
     # A sheet's rows are only numbered, and another file's `id` may count something else.
     has_own_ids = dataset.study.protocol or any(each.messages for each in dataset.dialogues)
-    if has_own_ids or words(key.label) == "dialogue":
+    if has_own_ids or snake_case(key.label) == "dialogue":
         yield "id"
 
 

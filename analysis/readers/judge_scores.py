@@ -8,23 +8,26 @@ from pathlib import Path
 from statistics import fmean
 
 from analysis.dataset import Dataset
-from analysis.readers.columns import Columns, Names, split_names
 from analysis.readers.files import read_cells
 from analysis.readers.joining import Target, join_rows, with_unrated
-from analysis.readers.logs import RATER
 from analysis.readers.mapping import votes
 from analysis.readers.mapping.rating_columns import find_ratings
-from analysis.readers.mapping.roles import find_bot
-from analysis.readers.pooling import is_rated
-from analysis.readers.reading import Reading, Taken, counted, rating_taken
-from analysis.readers.spreadsheet_columns import is_missing
-from analysis.readers.table import Column, Table, some_of
 from analysis.readers.vote_texts import vote_targets
 from analysis.records import JUDGE, Answer, Question, Shown, Trial
 from chatbots.errors import UserError
+from chatbots.readers.account import Reading, Taken, described
+from chatbots.readers.cells import is_missing
+from chatbots.readers.columns import Columns, Names, split_names
+from chatbots.readers.cures import Cure, OptionError
+from chatbots.readers.roles import find_bot, find_pair
+from chatbots.readers.table import Column, Table
 from chatbots.tables import column_key
+from chatbots.words import plural, some_of
 
 Matches = Sequence[Sequence[Target]]  # For each row of a table, what it is about.
+WHICH_IS_WHICH = Cure(
+    "Say which column answers which question with {}, as QUESTION=COLUMN.", "judge_column"
+)
 Wanted = list[tuple[Question, list[Column]]]
 
 
@@ -45,7 +48,7 @@ class JudgeScores:
             judge_column = {text.partition("=")[0]: text.partition("=")[2] for text in texts}
         columns = {name.strip(): split_names(each) for name, each in judge_column.items()}
         if not all(columns) or not all(columns.values()):
-            raise UserError("Write --judge-column as QUESTION=COLUMN, such as overall=gpt4_score.")
+            raise OptionError("A judge's column lacks its question or its heading.", WHICH_IS_WHICH)
         return cls(columns, Path(judge_file).expanduser() if judge_file else None)
 
     @property
@@ -56,7 +59,7 @@ class JudgeScores:
         """Whether this file holds the judge's columns, and no person's answers beside them."""
         with suppress(UserError):
             table = read_cells(path)
-            own = table.named(self.headings, "--judge-column")
+            own = table.named(self.headings, "judge_column")
             others = (table.get(question) for question in self.columns)
             return all(column is None or column in own for column in others)
         return False
@@ -73,9 +76,9 @@ def with_judge(dataset: Dataset, scores: JudgeScores, given: Columns) -> Dataset
     if scores.file:
         return _without_unrated(_from_file(dataset, scores, scores.file, given, targets))
     if not dataset.readings and not given.among_others:
-        raise UserError(
-            f"{dataset.study.name} is a study, which has no columns. Put the judge's scores in a "
-            "file with a column `dialogue`, and name it with --judge-file."
+        raise OptionError(
+            f"{dataset.study.name} is a study, which has no columns.",
+            Cure("Put the scores in a file with a column `dialogue`, and use {}.", "judge_file"),
         )
     by_id = {target.id: [target] for target in targets}
     for reading in dataset.readings:
@@ -104,9 +107,9 @@ def _from_file(
     if len(kinds) > 1:
         raise UserError(f"{path} can give votes or ratings, but not both. Name one kind.")
     own = Columns(set_aside=tuple(c.heading for _, columns in wanted for c in columns))
-    bots = table.named(given.bot, "--bot-column", optional=True)
+    bots = table.named(given.bot, "bot_column", optional=True)
     if kinds == {True}:
-        targets, bots = vote_targets(dataset), bots or list(votes.find_pair(table, own) or ())
+        targets, bots = vote_targets(dataset), bots or find_pair(table, own)
     elif not bots and (bot := find_bot(table, own)):
         # A column `model` may name the judge itself.
         known = {name.casefold() for name in dataset.study.bots}
@@ -115,8 +118,8 @@ def _from_file(
     matches = with_unrated(dataset, table, join, bots)
     taken = [join.taken, *_add_trials(dataset, table, wanted, matches, bots, given)]
     if added := sum(map(bool, matches)) - sum(map(bool, join.matches)):
-        taken.append(Taken("unrated", (), f"{counted(added, 'row')} that no person rated"))
-    reading = Reading(path.name, "a judge's answers", counted(len(matches), "row"), taken)
+        taken.append(Taken("unrated", (), f"{plural(added, 'row')} that no person rated"))
+    reading = Reading(path.name, "a judge's answers", plural(len(matches), "row"), taken)
     if unmatched := sum(not each for each in matches):
         reading.skipped[f"not in {dataset.study.name}"] = unmatched
     return replace(dataset, readings=[*dataset.readings, reading])
@@ -129,19 +132,17 @@ def _wanted(dataset: Dataset, scores: JudgeScores, table: Table, optional: bool 
     if not scores.columns:
         wanted = [(q, [column]) for q in asked.values() if (column := table.get(q.name))]
         if not wanted:
-            raise table.unclear(
-                f"has no column headed like a question ({names}). Say which is which with "
-                f"--judge-column QUESTION=COLUMN. Its columns are {some_of(table.headings, 40)}."
-            )
+            problem = f"has no column headed like a question ({names}). {table.its_columns()}"
+            raise table.unclear(problem, WHICH_IS_WHICH)
         return wanted
     wanted = []
     for name, headings in scores.columns.items():
         question = asked.get(column_key(name)) or asked.get(column_key(name.rpartition(".")[2]))
-        columns = table.named(headings, "--judge-column", optional)
+        columns = table.named(headings, "judge_column", optional)
         if columns and not question:
             raise UserError(
-                f"{dataset.study.name} has no rating or vote called {name!r}, which --judge-column "
-                f"names. People answered {names}."
+                f"{dataset.study.name} has no rating or vote called {name!r} for the judge to "
+                f"answer. People answered {names}."
             )
         wanted += [(question, columns)] if question and columns else []
     return wanted
@@ -162,7 +163,7 @@ def _add_trials(
         if question.is_vote:
             cast = [t for c in columns for t in _votes(dataset, question, table, c, matches, bots)]
             dataset.trials.extend(cast)
-            taken.append(Taken("judge", headings, label + counted(len(cast), "vote")))
+            taken.append(Taken("judge", headings, label + plural(len(cast), "vote")))
             continue
         found, _ = find_ratings(table, Columns(ratings=headings, scales=given.scales), columns)
         for rating in found:
@@ -171,7 +172,7 @@ def _add_trials(
                     ratings[target.id][question.name].append(value or 0.0)
         values = [fmean(each[question.name]) for each in ratings.values() if question.name in each]
         label += "averaged, " * (len(columns) > 1)
-        taken.append(Taken("judge", headings, label + rating_taken((), values).summary))
+        taken.append(Taken("judge", headings, label + described(values)))
     origins = {view.dialogue.id: view.trial.origin for view in dataset.views()}
     usual = dataset.choose_origin()
     for id_, by_question in ratings.items():
@@ -196,7 +197,7 @@ def _votes(
     pairs = [tuple(c.cells[row] for c in bots) or matches[row][0].bots for row in rows]
     labels = [column.label for column in bots] or _side_headings(dataset)
     first, second = (Column(labels[side], [pair[side] for pair in pairs]) for side in (0, 1))
-    part = replace(table, places=[table.places[row] for row in rows])
+    part = replace(table, rows=[table.rows[row] for row in rows])
     cells = replace(winner, cells=[winner.cells[row] for row in rows])
     trials = {trial.id: trial for trial in dataset.trials}
     for row, pair, vote in zip(
@@ -228,21 +229,19 @@ def _without_unrated(dataset: Dataset) -> Dataset:
     """A dialogue that only the judge rated is stored, so that it counts in no result of people."""
     if dataset.study.protocol:
         return dataset
-    judged = {each.dialogue for trial in dataset.trials if trial.is_judge for each in trial.shown}
-    rated = {dialogue.id for dialogue in dataset.dialogues if is_rated(dialogue)}
-    dialogues, skipped = [], Counter(dataset.skipped)
-    for dialogue in dataset.dialogues:
-        if dialogue.is_stored or is_rated(dialogue):
-            dialogues.append(dialogue)
-        elif dialogue.id in judged and dialogue.id not in rated:
-            reader = dialogue.seats[RATER].model_copy(update={"outcome": None, "answers": ()})
-            seats = (reader, dialogue.seats[1 - RATER])
-            dialogues.append(dialogue.model_copy(update={"is_stored": True, "seats": seats}))
-        else:
-            skipped["not rated"] += 1
-    trials = [trial for trial in dataset.trials if is_rated(trial)]
-    copied = {trial.id.removesuffix(f":{JUDGE}") for trial in trials}
-    skipped.update(
-        "not rated" for trial in dataset.trials if trial.id not in copied and not is_rated(trial)
+    trials = [t for t in dataset.trials if t.answers or any(s.answers for s in t.shown)]
+    judged, rated = (
+        {shown.dialogue for trial in trials if trial.is_judge == by_judge for shown in trial.shown}
+        for by_judge in (True, False)
     )
+    dialogues = [
+        each if each.id in rated else each.model_copy(update={"is_stored": True})
+        for each in dataset.dialogues
+        if each.is_stored or each.id in rated or each.id in judged
+    ]
+    used = {trial.id.removesuffix(f":{JUDGE}") for trial in trials} | (judged - rated)
+    unused = [
+        t for t in dataset.trials if not t.is_judge and not {t.id, t.shown[0].dialogue} & used
+    ]
+    skipped = dataset.skipped + Counter({"not rated": len(unused)})
     return replace(dataset, dialogues=dialogues, trials=trials, skipped=skipped)

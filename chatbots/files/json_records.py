@@ -2,8 +2,12 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from chatbots.errors import UserError
 from chatbots.files.limits import JSON_COSTS, MAX_LOG_BYTES, MAX_RECORDS, too_large
@@ -12,6 +16,30 @@ from chatbots.files.text import read_text
 Located = tuple[str, Any]  # Where a record stands, as an error would name it, and the record.
 
 _NOT_SPACE = re.compile(r"\S")
+
+
+class BadRecord(ValueError):
+    """Says what is wrong with a record. `faults_at` adds where it stands."""
+
+
+@contextmanager
+def faults_at(place: str) -> Iterator[None]:
+    """Report a record of the wrong shape by its place and its first fault."""
+    try:
+        yield
+    except BadRecord as error:
+        raise UserError(f"{place}: {error}. Mend or remove the record.") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"])) or "the record"
+        problem = "should be a JSON object" if fault["type"] == "model_type" else fault["msg"]
+        raise UserError(f"{place}: {key}: {problem}. Mend or remove the record.") from None
+
+
+def as_object(record: Any) -> dict[str, Any]:
+    if not isinstance(record, dict):
+        raise BadRecord("the record: should be a JSON object")
+    return record
 
 
 def read_json_records(path: Path) -> list[Located]:

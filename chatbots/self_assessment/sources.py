@@ -12,6 +12,7 @@ from chatbots.conversation import Turn
 from chatbots.errors import UserError
 from chatbots.files.limits import JSON_COSTS
 from chatbots.files.text import read_stream
+from chatbots.readers.layouts import convai2
 from chatbots.self_assessment.exchanges import Example, Exchange, LabelledData, find_exchanges
 from chatbots.tables import read_table
 
@@ -34,9 +35,9 @@ def read_labelled(path: Path) -> LabelledData:
         is_dbdc = isinstance(document, dict)
         try:
             found = list((_from_dbdc if is_dbdc else _from_convai2)(document, name))
-        except (KeyError, TypeError, AttributeError) as error:
+        except (KeyError, TypeError, AttributeError, ValueError) as error:
             raise UserError(
-                f"{name} is neither a DBDC dialogue nor a ConvAI2 log ({error!r}). "
+                f"{name} is neither a DBDC dialogue nor a ConvAI2 log ({error!r:.200}). "
                 "Move it away, or give a CSV with the columns question, answer, follow_up, problem."
             ) from None
         examples += found
@@ -94,19 +95,13 @@ def _from_dbdc(dialogue: dict[str, Any], name: PurePath) -> Iterator[Example]:
 
 def _from_convai2(log: list[dict[str, Any]], name: PurePath) -> Iterator[Example]:
     """A reply is a problem when it got a thumb down, or any of several in a row did."""
-    for number, dialogue in enumerate(log):
-        messages = dialogue["dialog"]
-        speakers = [dialogue.get(f"participant{side}_id") or {} for side in (1, 2)]
-        system = next((str(s["user_id"]) for s in speakers if s.get("class") == "Bot"), "")
-        transcript = [
-            Turn("bot" if message.get("sender_class") == "Bot" else "human", message["text"])
-            for message in messages
-        ]
+    for number, chat in enumerate(map(convai2.Chat.model_validate, log)):
+        transcript, system = chat.turns, chat.name_of(is_bot=True)
         for exchange in find_exchanges(transcript):
             end = exchange.position
             while transcript[end].speaker == "bot":
                 end += 1
-            thumbs = {m.get("evaluation_score") for m in messages[exchange.position : end]} - {None}
+            thumbs = {thumb for n, thumb in chat.thumbs.items() if exchange.position <= n < end}
             if thumbs:
                 yield Example(exchange, 0 in thumbs, f"{name}:{number:06}", system)
 

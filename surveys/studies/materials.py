@@ -119,13 +119,11 @@ def _held(transcripts: list[Transcript]) -> str:
 
 
 def _as_stored(transcript: Transcript) -> Transcript:
-    """Without what only its file knows, so that it equals what is read back from the database."""
+    """As it will be read back from the database."""
     return replace(
         transcript,
         turns=tuple(Turn(turn.speaker, as_written(turn.text)) for turn in transcript.turns),
         task_text=as_written(transcript.task_text),
-        origin="",
-        fields={},
     )
 
 
@@ -209,7 +207,6 @@ def _transcripts_of(study: Study) -> list[Transcript]:
                 other_author=bot.author,
                 human_persona=tuple(person.persona),
                 bot_persona=tuple(bot.persona),
-                origin="",
             )
         )
     return transcripts

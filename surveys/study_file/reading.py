@@ -1,6 +1,5 @@
 """Reads a study file together with the personas and weights that it names."""
 
-import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -18,6 +17,8 @@ from chatbots.networks.config import SHIPPED_WEIGHTS
 from chatbots.networks.weights import locate_weights
 from chatbots.personas import Persona, builtin_personas
 from chatbots.personas.files import PersonaFile, read_persona_file
+from chatbots.readers.cures import OptionError
+from chatbots.readers.transcripts import as_key, read_transcripts
 from chatbots.self_assessment.availability import unavailable_reason
 from chatbots.toml import parse_toml
 from chatbots.transcripts import Transcript, TranscriptFile
@@ -264,15 +265,12 @@ def _read_transcripts(
     try:
         if kept is None:
             path = _locate("transcripts", protocol.transcripts, transcript_files.BUILTIN_FILE, find)
-            kept = transcript_files.read_transcripts(
-                path, protocol.bot_column, protocol.item_column
-            )
+            kept = read_transcripts(path, protocol.bot_column, protocol.item_column)
         return transcript_files.fit_to_study(kept, protocol)
     except StudyFileError:
         raise
     except UserError as error:
-        # The readers advise a report's flags, which are keys in a study file.
-        fault = re.sub(r"--(bot|item)-column", r"\1_column", str(error))
+        fault = error.worded(as_key) if isinstance(error, OptionError) else error
         raise StudyFileError(f"transcripts: {fault}") from error
 
 

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, StringConstraints, ValidationError, field_validator, model_validator
 
 from chatbots.errors import UserError
-from chatbots.tables import read_table, read_text
+from chatbots.files.text import read_text
+from chatbots.tables import read_table
 from chatbots.toml import parse_toml
 from surveys.study_file.section import Line, Markdown, Section, plain_keys
 

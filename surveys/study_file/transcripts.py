@@ -5,9 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from django.conf import settings
-from django.utils.module_loading import import_string
-
 from chatbots.errors import UserError
 from chatbots.transcripts import Transcript, TranscriptFile
 from surveys.lib.message_text import one_line
@@ -16,13 +13,6 @@ from surveys.study_file.protocol import Protocol
 BUILTIN_FILE = Path(__file__).with_name("samples") / "transcripts.jsonl"
 MAX_TRANSCRIPTS = 20_000
 MAX_MESSAGES = 200  # In one transcript. A form with questions under each reply must stay small.
-
-
-def read_transcripts(
-    path: Path, bot_column: str | None = None, item_column: str | None = None
-) -> TranscriptFile:
-    """The readers of logs are in a package above this one, so the site's settings name them."""
-    return import_string(settings.TRANSCRIPT_READER)(path, bot_column, item_column)
 
 
 def fit_to_study(file: TranscriptFile, protocol: Protocol) -> TranscriptFile:

@@ -18,8 +18,7 @@ def convai2(*senders, **fields):
 
 def answers(view):
     return {
-        (a.question, a.message): a.correct if a.value is None else a.value
-        for a in view.seat.answers
+        (a.question, a.message): a.correct if a.value is None else a.value for a in view.answers
     }
 
 
@@ -48,7 +47,7 @@ def test_a_folder_pools_both_convai2_layouts(tmp_path):
     (tmp_path / "settings.json").write_text('{"seed": 1}')
     found = read_path(tmp_path)
     first, second = found.views()
-    assert (first.dialogue.bot, first.seat.rater) == ("Bot 9", "User 1")
+    assert (first.dialogue.bot, first.trial.rater) == ("Bot 9", "User 1")
     assert first.transcript == [Turn("bot", "line 0"), Turn("human", "line 1")]
     assert answers(first) == {
         ("eval_score", None): 4,
@@ -109,7 +108,7 @@ def test_an_export_from_a_newer_release_is_refused(tmp_path, export_lines):
 
 
 def test_two_exports_are_never_pooled(tmp_path, export_lines):
-    with pytest.raises(UserError, match="line 4: an export has one study record"):
+    with pytest.raises(UserError, match="line 5: an export has one study record"):
         read_path(write_lines(tmp_path / "both.jsonl", export_lines * 2))
     write_lines(tmp_path / "both.jsonl", export_lines)
     with pytest.raises(UserError, match="never pooled"):
@@ -118,7 +117,7 @@ def test_two_exports_are_never_pooled(tmp_path, export_lines):
 
 def test_the_real_logs_are_read_whole(real_data):
     see = read_path(real_data / "see2019" / "evaluation_logs.jsonl.gz")
-    raters = {view.seat.rater for view in see.views()}
+    raters = {view.trial.rater for view in see.views()}
     assert (len(see.dialogues), len(see.study.bots), len(raters)) == (1663, 29, 378)
     challenge = read_path(real_data / "convai2")
     assert (len(challenge.dialogues), challenge.skipped) == (902, {"not rated": 112})

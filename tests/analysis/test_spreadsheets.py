@@ -22,7 +22,7 @@ def read(tmp_path):
 
 def rows(dataset):
     assert [question.name for question in dataset.study.questions] == ["overall_quality"]
-    return [(v.dialogue.bot, v.seat.rater, v.seat.answers[0].value) for v in dataset.views()]
+    return [(v.dialogue.bot, v.trial.rater, v.answers[0].value) for v in dataset.views()]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_workbook_with_a_cover_sheet_a_title_and_merged_names(tmp_path):
 def test_skipped_rows_and_ignored_columns_are_told(read):
     dataset = read("bot,score,comment\na,1,fine\n,2,\na,n/a,forgot\nb,3,\n")
     assert dataset.skipped == {"no bot": 1, "not rated": 1}
-    assert dataset.notes == ["Columns not read as ratings: comment."]
+    assert dataset.readings[0].left_out == {"comment": "text"}
 
 
 def test_a_bot_may_be_called_average(read):

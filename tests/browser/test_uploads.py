@@ -20,7 +20,9 @@ def test_an_unclear_file_is_corrected_and_reported_on(site, page, tmp_path):
     page.get_by_role("link", name="Files").click()
     page.get_by_label("One file, or several").set_input_files(file)
     page.get_by_role("button", name="Upload").click()
-    expect(page.locator("#reading .error")).to_contain_text("“Bot”; it could be variant, who")
+    expect(page.locator("#reading .error")).to_contain_text(
+        "could be variant, who. Name its column with the field “Bot”"
+    )
 
     page.get_by_label("Bot", exact=True).select_option("variant")
     page.get_by_label("Rater", exact=True).select_option("who")

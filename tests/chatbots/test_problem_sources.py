@@ -32,7 +32,8 @@ def test_a_dbdc_turn_is_a_problem_when_x_outnumbers_o(tmp_path):
 
 def test_a_convai2_thumb_down_is_a_problem(tmp_path):
     def message(sender, text, thumb=None):
-        return {"sender_class": sender, "text": text, "evaluation_score": thumb}
+        sender = "participant2" if sender == "Bot" else "participant1"
+        return {"sender": sender, "text": text, "evaluation_score": thumb}
 
     hi = message("Human", "Hi")
     dialog = [hi, message("Bot", "a", 1), hi, message("Bot", "b"), message("Bot", "c", 0), hi]

@@ -20,7 +20,7 @@ def test_a_name_keeps_its_script_and_a_long_one_fits_the_disk():
 
 def test_the_account_names_the_forms_fields():
     text = text_of(upload("bot,wit,mood\na,1,glum\nb,2,merry\na,1,glum\nb,2,merry\n"))
-    assert "the field “Answers that are words” gives one" in text and "--" not in text
+    assert "with the field “Answers that are words”" in text and "--" not in text
 
 
 def test_a_fault_in_a_cell_still_offers_every_column_and_keeps_the_plan():

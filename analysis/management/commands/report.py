@@ -65,9 +65,9 @@ class Command(base.Command):
 
     def handle(self, source: str, out: Path, **options: Any) -> None:
         # The file is read first, because importing the statistics takes seconds.
-        from analysis.readers.columns import Columns
         from analysis.readers.judge_scores import JudgeScores
         from analysis.sources import account_of, read_sources
+        from chatbots.readers.columns import Columns
 
         names = [flag[2:].replace("-", "_") for flag, _, _ in COLUMN_FLAGS]
         given = Columns.given(**{name: options[name] for name in (*names, "scale")})

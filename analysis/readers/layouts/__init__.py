@@ -1,1 +1,1 @@
-"""One small module for each layout of file. `analysis.readers.registry` lists them."""
+"""One small module for each survey tool. `analysis.readers.registry` lists them."""

@@ -1,6 +1,6 @@
 """The responses to a Google Form, whose headings are the questions as they were asked."""
 
-from analysis.readers.table import Table
+from chatbots.readers.table import Table
 
 QUIZ_MARKS = ("[score]", "[feedback]")
 

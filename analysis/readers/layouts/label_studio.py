@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic import AliasChoices, Field
 
-from analysis.readers.logs import LogRecord
-from analysis.readers.table import RecordRow, Table
-from analysis.readers.turns import UnreadableTurn, take_transcript
+from chatbots.files.json_records import BadRecord
+from chatbots.readers.layouts.logged import LogRecord
+from chatbots.readers.table import Row, Table
+from chatbots.readers.turns import take_transcript
 
 ROLES = {"annotator": "rater", "id": "item"}
 BOOKKEEPING = {*ROLES, "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
@@ -43,10 +44,10 @@ def recognises_sheet(header: set[str]) -> bool:
     return {"annotationid", "annotator", "leadtime"} <= header
 
 
-def rows_of(record: dict[str, Any]) -> list[RecordRow] | str:
+def rows_of(record: dict[str, Any]) -> list[Row] | str:
     if "annotation_id" in record:  # JSON-MIN has a flat record for each annotation.
         fields = {key: _value(each) for key, each in record.items()}
-        return [RecordRow(fields, _chats(fields))]
+        return [Row(fields, _chats(fields))]
     task = _Task.model_validate(record)
     data = dict(task.data)
     chats, rows = _chats(data), []
@@ -55,13 +56,13 @@ def rows_of(record: dict[str, Any]) -> list[RecordRow] | str:
         fields = {result.from_name: _value(result.value) for result in annotation.result}
         fields |= {"id": task.id, "annotator": who.get("id") if isinstance(who, dict) else who}
         if not annotation.was_cancelled:
-            rows.append(RecordRow({"data": data, **fields}, chats))
+            rows.append(Row({"data": data, **fields}, chats))
     return rows or "not rated"
 
 
 def _chats(fields: dict[str, Any]) -> tuple:
     """A task may show any speakers at all, and its ratings count without the transcript."""
-    with suppress(UnreadableTurn):
+    with suppress(BadRecord):
         if chat := take_transcript(fields):
             return (chat,)
     return ()

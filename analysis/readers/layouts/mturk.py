@@ -3,8 +3,8 @@
 import json
 from collections import defaultdict
 
-from analysis.readers.table import Column, RecordRow, Table, table_of
 from chatbots.errors import UserError
+from chatbots.readers.table import Column, Row, Table, table_of
 from chatbots.tables import column_key
 
 # The columns that MTurk adds. Any other without `Input.` or `Answer.` is the researcher's own.
@@ -46,11 +46,11 @@ def _unpack_answers(table: Table) -> None:
     if not (packed := table.get("Answer.taskAnswers")):
         return
     rows = []
-    for place, text in zip(table.places, packed.cells, strict=True):
+    for row, text in zip(table.rows, packed.cells, strict=True):
         try:
-            rows.append((place, RecordRow({"Answer": json.loads(text or "{}")})))
+            rows.append(Row({"Answer": json.loads(text or "{}")}))
         except (ValueError, RecursionError):
-            raise UserError(f"{place}: {packed.heading} is not JSON. Mend the cell.") from None
+            raise UserError(f"{row.place}: {packed.heading} is not JSON. Mend the cell.") from None
     table.columns.remove(packed)
     table.columns += table_of(table.path, rows).columns
 
@@ -66,9 +66,9 @@ def _join_radio_buttons(table: Table) -> None:
     for question, options in groups.items():
         ticked = [
             [option for option, column in options if column.cells[row].lower() == "true"]
-            for row in range(len(table.places))
+            for row in range(len(table.rows))
         ]
         if len(options) > 1 and all(len(row) < 2 for row in ticked):
-            joined = {id(column) for _, column in options}
-            table.columns = [column for column in table.columns if id(column) not in joined]
+            joined = [column for _, column in options]
+            table.columns = [column for column in table.columns if column not in joined]
             table.columns.append(Column(question, ["".join(row) for row in ticked]))

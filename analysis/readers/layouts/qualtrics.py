@@ -2,7 +2,7 @@
 
 import re
 
-from analysis.readers.table import Table
+from chatbots.readers.table import Table
 from chatbots.tables import column_key
 
 BOOKKEEPING = re.compile(
@@ -46,7 +46,7 @@ def prepare(table: Table) -> None:
 
 def _take_header_rows(table: Table) -> None:
     """The second row has each question's text, and the third its import id."""
-    top = [[column.cells[row] for column in table.columns] for row in range(len(table.places))[:2]]
+    top = [[column.cells[row] for column in table.columns] for row in range(len(table.rows))[:2]]
     has_ids = [any("importid" in text.lower() for text in cells) for cells in top]
     dated = table.get("StartDate") or table.get("RecordedDate") or table.get("Duration in seconds")
     assert dated is not None  # Two of four headings were recognised, and only one is no number.

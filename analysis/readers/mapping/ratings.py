@@ -1,80 +1,98 @@
 """A table of ratings: each row is one rater's view of one dialogue with one bot."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
-from analysis.readers.columns import Columns
-from analysis.readers.logs import (
-    PERSONA_GUESS,
-    answers_from,
-    logged_dialogue,
-    question_name,
-    stored_dialogue,
-)
-from analysis.readers.mapping.headings import STACKED
+from analysis.metrics import FIXED_COLUMNS
+from analysis.readers.mapping.found import BOT, PERSON, Found, dialogue_of
 from analysis.readers.mapping.rating_columns import Rating, find_ratings
-from analysis.readers.mapping.roles import find_item, find_rater, items_in, names_in, same_spelling
-from analysis.readers.reading import (
-    Entry,
-    Found,
-    Reading,
-    bots_taken,
-    counted,
-    names_taken,
-    rating_taken,
-)
-from analysis.readers.table import Column, Table, column_name, some_of
-from analysis.records import ORIGINS, Answer, Question, Shown, Trial
+from analysis.records import Answer, Dialogue, Question, Seat, Shown, Trial
 from chatbots.errors import UserError
-from chatbots.files.text import stem_of
+from chatbots.readers import roles
+from chatbots.readers.account import Reading, Taken, bots_taken, described, names_taken
+from chatbots.readers.columns import Columns
+from chatbots.readers.cures import Cure, OtherFile
+from chatbots.readers.layouts.logged import OTHER_FIELD, PERSONA_GUESS
+from chatbots.readers.table import Column, Row, Table
+from chatbots.words import plural, some_of
+
+STACKED = {"criterion", "dimension", "aspect"}
 
 
 def read_ratings(table: Table, given: Columns, bot: Column) -> Found:
+    own_ids = table.with_role("id") or roles.headed(table, ["dialogue"])
     table.drop([None if name else "no bot" for name in bot.cells])
-    if not table.places:
-        raise UserError(f"{table.path} has a header but no row of ratings. Add one per dialogue.")
-    bots = same_spelling(bot.cells, table.notes)
-    rater, item = find_rater(table, given), find_item(table, given, bots)
-    raters, items = names_in(table, rater), items_in(table, item)
-    own_ids = next((c for c in table.columns if c.role == "id" or c.name == "dialogue"), None)
-    others = [
-        c for c in table.columns if not any(c is used for used in (bot, rater, item, own_ids))
-    ]
-    ratings, left_out = ([], {}) if given.only_transcripts else find_ratings(table, given, others)
+    table.drop(_copies(table, own_ids))
+    table.require_rows()
+    bots = roles.same_spelling(bot.cells, table.notes)
+    rater, item = roles.find_rater(table, given), roles.find_item(table, given, bots)
+    raters, items = roles.names_in(table, rater, "rater"), roles.names_in(table, item, "item")
+    others = [c for c in table.columns if c not in (bot, rater, item, own_ids)]
+    ratings, left_out = find_ratings(table, given, others)
     _check(table, given, ratings, left_out)
 
-    ids = _ids(table, own_ids)
-    entries = _entries(table, ids, bots, raters, items, _answers(ratings, len(ids)))
+    has_chats, origins = table.has_chats, roles.origins_in(table)
+    places = [row.place for row in table.rows]
+    same = places if has_chats else list(zip(bots, items, origins, strict=True))
+    ids = [table.id_prefix + id_ for id_ in roles.row_ids(table, own_ids, same)]
+    is_stored = has_chats and len(set(ids)) < len(ids)  # Several people rated one transcript.
+    questions = [_question(table, rating) for rating in ratings]
+    dialogues: dict[str, Dialogue] = {}
+    trials, views = [], Counter[str]()
+    for n, (id_, row) in enumerate(zip(ids, table.rows, strict=True)):
+        answers = tuple(_answers(ratings, questions, row, n))
+        if ratings and not given.keep_unrated and all(each.value is None for each in answers):
+            table.skipped["not rated"] += 1
+            continue
+        shared = {"origin": origins[n], "item": items[n] or id_ * is_stored}
+        if id_ not in dialogues:
+            own = {"id": id_, "bot": bots[n], "seconds": row.seconds, "is_stored": is_stored}
+            dialogues[id_] = dialogue_of(next(iter(row.chats), ()), _seats(row), **own, **shared)
+        shown = Shown(dialogue=id_, bot=bots[n], answers=answers)
+        trials.append(Trial(id=f"{id_}:{views[id_]}", shown=(shown,), rater=raters[n], **shared))
+        views[id_] += 1
+
     taken = [
-        bots_taken([bot.heading], bots),
-        *[names_taken("rater", rater.heading if rater else "", raters)] * bool(ratings),
-        names_taken("item", item.heading if item else "", items),
-        *(
-            rating_taken([r.column.heading], [v for v in r.values if v is not None], r.labels)
-            for r in ratings
-        ),
+        bots_taken([bot], bots),
+        *[names_taken("rater", rater, raters)] * bool(ratings),
+        names_taken("item", item, items),
+        *(Taken("rating", (r.column.heading,), described(r.numbers, r.labels)) for r in ratings),
     ]
-    size = counted(len(ids), "row")
-    if table.chats:
-        size = counted(len(set(table.places)), "dialogue")
-    reading = Reading("", "", size, taken, left_out, table=table, ids=ids)
-    if left_out and not table.chats:
-        table.notes.append(f"Columns not read as ratings: {some_of(map(column_name, left_out))}.")
-    return Found(entries, reading, [_question(each) for each in ratings])
+    size = plural(len(set(places)), "dialogue") if has_chats else plural(len(ids), "row")
+    reading = Reading.of(table, size, taken, ids)
+    # A fixed layout has read its texts, so only its numbers might be missed.
+    read = {c.heading for c in others if c.aside == OTHER_FIELD and not roles.holds_numbers(c)}
+    reading.left_out = {heading: why for heading, why in left_out.items() if heading not in read}
+    return Found(list(dialogues.values()), trials, questions, reading, table.notes)
+
+
+def _copies(table: Table, ids: Column | None) -> list[str | None]:
+    """Within one file of free records, two raters may well have given a chat the same ratings."""
+    if ids is None or not table.has_chats:
+        return []
+    first: dict[object, object] = {}
+    reasons: list[str | None] = []
+    cells = zip(*(column.cells for column in table.columns), strict=True)
+    for row, id_, texts in zip(table.rows, ids.cells, cells, strict=True):
+        where = row.place if ids.is_bookkeeping else row.path
+        is_copy = id_ and first.setdefault((row.chats, texts), where) != where
+        reasons.append("a copy of an earlier record" if is_copy else None)
+    return reasons
 
 
 def _check(
     table: Table, given: Columns, ratings: Sequence[Rating], left_out: dict[str, str]
 ) -> None:
-    names = {rating.column.name for rating in ratings}
-    if not (names - {PERSONA_GUESS} or table.chats or given.only_transcripts):
+    if not ({rating.column.name for rating in ratings} - {PERSONA_GUESS} or table.has_chats):
         reasons = some_of(f"{heading} ({why})" for heading, why in left_out.items())
-        raise table.unclear(
-            "has no column of numeric ratings beside the bot"
-            + (f" (not counted as ratings: {reasons})." if left_out else ".")
-            + " Name the ratings with --ratings, and the order of any words with --scale."
+        raise OtherFile(
+            f"{table.path} has no column of numeric ratings beside the bot"
+            + (f" (not counted as ratings: {reasons})." if left_out else "."),
+            Cure("Name the ratings with {}.", "ratings"),
+            Cure("Give the order of any words with {}.", "scale"),
         )
-    stacked = sorted(STACKED & set(map(column_name, left_out)))
+    stacked = sorted(STACKED & set(map(str.lower, left_out)))
     if len(ratings) == 1 and stacked and not given.ratings:
         raise UserError(
             f"{table.path} seems to stack different ratings in one column, told apart by "
@@ -82,58 +100,39 @@ def _check(
         )
 
 
-def _ids(table: Table, own: Column | None) -> list[str]:
-    """The rows that one record gave share a place, and so an id."""
-    cells = own.cells if own else [""] * len(table.places)
-    if not table.chats:
-        return [text or str(row + 1) for row, text in enumerate(cells)]
-    numbers = {place: n for n, place in enumerate(dict.fromkeys(table.places), 1)}
-    if all(cells) and len(set(cells)) == len(numbers):
-        return cells
-    return [f"{stem_of(table.path)}-{numbers[place]}" for place in table.places]
-
-
-def _answers(ratings: Sequence[Rating], rows: int) -> list[list[Answer]]:
-    answer = cache(
-        lambda name, value: answers_from({name: value})
-    )  # Few differ, and all are frozen.
-    named = [(rating.column.name, rating.values) for rating in ratings]
-    return [[a for name, values in named for a in answer(name, values[row])] for row in range(rows)]
-
-
-def _entries(
-    table: Table,
-    ids: Sequence[str],
-    bots: Sequence[str],
-    raters: Sequence[str],
-    items: Sequence[str],
-    answers: Sequence[Sequence[Answer]],
-) -> list[Entry]:
-    origin = next((column for column in table.columns if column.name == "origin"), None)
-    origins = [text.lower() for text in origin.cells] if origin else [""] * len(ids)
-    # Where a record holds several people's ratings, its transcript is kept once.
-    is_shared = bool(table.chats) and len(set(ids)) < len(ids)
-    entries: list[Entry] = []
-    for row, id_ in enumerate(ids):
-        chat = table.chats[row][0] if table.chats and table.chats[row] else ()
-        fields = {
-            "rater": raters[row],
-            "origin": origins[row] if origins[row] in ORIGINS else "live",
-        }
-        if not is_shared:
-            fields |= {"id": id_, "bot": bots[row], "item": items[row]}
-            entries.append(logged_dialogue(answers=answers[row], messages=chat, **fields))
-            continue
-        if row == 0 or id_ != ids[row - 1]:
-            entries.append(stored_dialogue(id_, bots[row], chat, items[row] or id_))
-        shown = Shown(dialogue=id_, bot=bots[row], answers=tuple(answers[row]))
-        entries.append(Trial(id=f"{id_}:{row + 1}", shown=(shown,), **fields))
-    return entries
-
-
-def _question(rating: Rating) -> Question:
+def _question(table: Table, rating: Rating) -> Question:
     column = rating.column
-    kind = "persona_guess" if column.name == PERSONA_GUESS else "scale"
+    of_replies = (name for row in table.rows for name, _, _ in row.reply_ratings)
     return Question(
-        name=question_name(column.name), type=kind, text=column.text, labels=rating.labels
+        name=f"{column.name}_rating" if column.name in FIXED_COLUMNS else column.name,
+        type="persona_guess" if column.name == PERSONA_GUESS else "scale",
+        about="reply" if column.heading in of_replies else "partner",
+        text=column.text,
+        labels=rating.labels,
     )
+
+
+def _answers(
+    ratings: Sequence[Rating], questions: Sequence[Question], row: Row, number: int
+) -> Iterator[Answer]:
+    for rating, question in zip(ratings, questions, strict=True):
+        if question.about == "reply":
+            for name, position, score in row.reply_ratings:
+                if name == rating.column.heading:
+                    yield _answer(question.name, score, position)
+        elif (value := rating.values[number]) is not None:
+            yield _answer(question.name, value)
+
+
+@lru_cache(maxsize=4096)  # Few differ, and records are frozen.
+def _answer(question: str, value: float, message: int | None = None) -> Answer:
+    if question == PERSONA_GUESS:
+        return Answer(question=question, correct=value == 1)
+    return Answer(question=question, value=value, message=message)
+
+
+def _seats(row: Row) -> tuple[Seat, Seat]:
+    if not (any(row.personas) or row.fact_pool):
+        return PERSON, BOT
+    person = Seat(kind="human", persona=tuple(row.personas[0]), fact_pool=tuple(row.fact_pool))
+    return person, Seat(kind="bot", persona=tuple(row.personas[1]))

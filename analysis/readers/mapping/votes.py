@@ -5,28 +5,22 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
-from analysis.readers.columns import Columns
-from analysis.readers.logs import stored_dialogue
-from analysis.readers.mapping import headings
-from analysis.readers.mapping.headings import side_of, words
-from analysis.readers.mapping.replies import reply_columns, reply_pairs
-from analysis.readers.mapping.roles import (
-    find_item,
-    find_rater,
-    holds_names,
-    holds_numbers,
-    items_in,
-    names_in,
-    open_columns,
-    same_spelling,
-)
-from analysis.readers.reading import Entry, Found, Reading, Taken, bots_taken, counted, names_taken
-from analysis.readers.spreadsheet_columns import YES_OR_NO, is_missing
-from analysis.readers.table import Chat, Column, Table, some_of
+from analysis.readers.mapping.found import Found, dialogue_of
 from analysis.records import VOTES, Answer, Dialogue, Question, Shown, Trial
+from chatbots.errors import UserError
 from chatbots.files.text import stem_of
+from chatbots.readers import roles
+from chatbots.readers.account import Reading, Taken, bots_taken, names_taken
+from chatbots.readers.cells import YES_OR_NO, is_missing
+from chatbots.readers.columns import Columns
+from chatbots.readers.cures import Cure
+from chatbots.readers.headings import WINNER
+from chatbots.readers.replies import exchanges, reply_columns
+from chatbots.readers.table import Chat, Column, Table
+from chatbots.tables import snake_case
+from chatbots.words import plural, some_of
 
-Pair = tuple[Column, Column]
+Pair = Sequence[Column]
 NO_VOTE = "no vote"
 
 _SIDE = (
@@ -53,64 +47,52 @@ class Transcripts:
     def shown(self, trial: Trial, chats: Sequence[Chat]) -> tuple[Shown, ...]:
         shown = []
         for side, chat in zip(trial.shown, chats, strict=True):
-            key = side.bot, trial.item, *(message.text for message in chat)
+            key = side.bot, trial.item, chat
             if key not in self.stored:
                 id_ = f"{self.name}-text-{len(self.stored) + 1}"
-                self.stored[key] = stored_dialogue(id_, side.bot, chat, trial.item)
+                self.stored[key] = dialogue_of(
+                    chat, id=id_, bot=side.bot, item=trial.item, is_stored=True
+                )
             shown.append(Shown(dialogue=self.stored[key].id, bot=side.bot))
         return tuple(shown)
 
 
-def find_pair(table: Table, given: Columns) -> Pair | None:
-    """Two columns that name the bots, such as `model_a` and `model_b`."""
-    free = [column for column in open_columns(table, given) if holds_names(column)]
-    pairs = []
-    for first, second in headings.SIDES:
-        seconds = {side_of(column.label, second): column for column in free}
-        for column in free:
-            rest = side_of(column.label, first)
-            if rest is not None and rest in seconds and (not rest or headings.BOT.fullmatch(rest)):
-                pairs.append((column, seconds[rest]))
-    named = [pair for pair in pairs if not holds_numbers(pair[0])]
-    # Beside `model_a` and `model_b`, columns headed only `left` and `right` hold the replies.
-    pairs = [pair for pair in named if words(pair[0].label) != "left"] or named or pairs
-    if len(pairs) > 1:
-        choices = "; ".join(f"{a.heading},{b.heading}" for a, b in pairs)
-        raise table.unclear(f"could name the two bots in {choices}. Choose with --bot-column.")
-    return pairs[0] if pairs else None
-
-
 def find_winner(table: Table, given: Columns, pair: Pair) -> Column | None:
-    if named := table.named([given.winner] * bool(given.winner), "--winner-column"):
+    if named := table.named([given.winner], "winner_column"):
         return named[0]
-    free = [c for c in open_columns(table, given) if not any(c is side for side in pair)]
-    if exact := [column for column in free if words(column.label) == "winner"]:
+    free = [c for c in roles.open_columns(table, given) if c not in pair]
+    if exact := [column for column in free if snake_case(column.label) == "winner"]:
         return table.only(exact)
     if merged := _from_indicators(table, free):
         return merged
     bots = {name.casefold() for side in pair for name in side.values}
-    candidates = [c for c in free if headings.WINNER.fullmatch(words(c.label))] or [
+    candidates = [c for c in free if WINNER.fullmatch(snake_case(c.label))] or [
         column
         for column in free
-        if column.values and not holds_numbers(column)
+        if column.values and not roles.holds_numbers(column)
         if all(_outcome(v) or v.casefold() in bots or is_missing(v) for v in column.values)
     ]
     if len(candidates) > 1:
-        raise table.unclear(
-            "has several columns that could name the winner: "
-            f"{some_of(column.heading for column in candidates)}. Choose with --winner-column."
+        names, cure = (
+            some_of(c.heading for c in candidates),
+            Cure("Choose with {}.", "winner_column"),
         )
+        raise table.unclear(f"has several columns that could name the winner: {names}.", cure)
     return candidates[0] if candidates else None
 
 
 def _from_indicators(table: Table, free: Sequence[Column]) -> Column | None:
     """`winner_model_a`, `winner_model_b` and `winner_tie`, of which a row sets one to 1."""
-    marks = {words(c.label).removeprefix("winner_"): c for c in free if "winner_" in words(c.label)}
+    marks = {
+        snake_case(c.label).removeprefix("winner_"): c
+        for c in free
+        if "winner_" in snake_case(c.label)
+    }
     if not {"a", "b"} <= set(map(_outcome, marks)):
         return None
     cells = [
         " and ".join(m for m, column in marks.items() if YES_OR_NO.get(column.cells[row].lower()))
-        for row in range(len(table.places))
+        for row in range(len(table.rows))
     ]
     merged = Column(", ".join(column.heading for column in marks.values()), cells, label="winner")
     table.columns = [column for column in table.columns if column not in marks.values()] + [merged]
@@ -124,26 +106,26 @@ def read_votes(table: Table, given: Columns, pair: Pair, winner: Column) -> Foun
     table.drop([None if given.keep_unrated and why == NO_VOTE else why for why in reasons])
     if all(reasons):
         raise table.unclear(f"has no row with two bots and a winner under {winner.heading!r}.")
-    names = same_spelling(pair[0].cells + pair[1].cells, table.notes)
-    bots = list(zip(names[: len(table.places)], names[len(table.places) :], strict=True))
+    names = roles.same_spelling(pair[0].cells + pair[1].cells, table.notes)
+    bots = list(zip(names[: len(table.rows)], names[len(table.rows) :], strict=True))
     votes = outcomes(table, pair, winner)
-    rater, item = find_rater(table, given, is_vote=True), find_item(table, given, bots)
-    raters, items = names_in(table, rater), items_in(table, item)
+    rater, item = roles.find_rater(table, given, is_vote=True), roles.find_item(table, given, bots)
+    raters, items = roles.names_in(table, rater, "rater"), roles.names_in(table, item, "item")
 
     # Records are frozen, so a hundred thousand votes can share a few of them.
     answers = {vote: (Answer(question=winner.name, value=vote),) for vote in VOTES}
     unseen = {name: Shown(bot=name) for name in set(names)}
-    ids = [f"{stem_of(table.path)}-{row + 1}" for row in range(len(votes))]
-    replies = () if table.chats else reply_columns(table) or ()
-    chats, transcripts = table.chats or reply_pairs(table), Transcripts(stem_of(table.path))
+    stem = table.id_prefix + stem_of(table.rows[0].path)
+    ids, transcripts = [f"{stem}-{row + 1}" for row in range(len(votes))], Transcripts(stem)
+    replies = [] if table.has_chats else reply_columns(table)
+    chats = exchanges(table, replies) if replies else [row.chats for row in table.rows]
     trials = []
     for row, (first, second) in enumerate(bots):
         rated = {"rater": raters[row], "item": items[row], "answers": answers.get(votes[row], ())}
         trial = Trial(id=ids[row], shown=(unseen[first], unseen[second]), **rated)
-        if chats and len(chats[row]) == 2:
+        if len(chats[row]) == 2:
             trial = trial.model_copy(update={"shown": transcripts.shown(trial, chats[row])})
         trials.append(trial)
-    entries: list[Entry] = [*transcripts.stored.values(), *trials]
 
     tally = Counter(votes)
     outcome = (
@@ -151,21 +133,20 @@ def read_votes(table: Table, given: Columns, pair: Pair, winner: Column) -> Foun
         f"and {tally['tie'] + tally['both_bad']:,} tied"
     )
     taken = [
-        bots_taken([side.heading for side in pair], names),
+        bots_taken(pair, names),
         Taken("winner", (winner.heading,), outcome),
-        names_taken("rater", rater.heading if rater else "", raters),
-        names_taken("item", item.heading if item else "", items),
+        names_taken("rater", rater, raters),
+        names_taken("item", item, items),
     ]
     if replies:
         taken.append(
             Taken("replies", tuple(c.heading for c in replies), "in the order of the bots")
         )
-    used = {id(column) for column in (*pair, *replies, winner, rater, item)}
-    left_out = {c.heading: "not part of a vote" for c in table.columns if id(c) not in used}
-    size = counted(len(votes) - tally[NO_VOTE], "vote")
-    reading = Reading("", "", size, taken, left_out, table=table, ids=ids)
+    reading = Reading.of(table, plural(len(votes) - tally[NO_VOTE], "vote"), taken, ids)
+    used = (*pair, *replies, winner, rater, item)
+    reading.left_out = {c.heading: "not part of a vote" for c in table.columns if c not in used}
     question = Question(name=winner.name, type="vote", about="trial", text=winner.text)
-    return Found(entries, reading, [question])
+    return Found(list(transcripts.stored.values()), trials, [question], reading, table.notes)
 
 
 def _reason_to_skip(first: str, second: str, winner: str) -> str | None:
@@ -180,16 +161,18 @@ def _reason_to_skip(first: str, second: str, winner: str) -> str | None:
 def _outcome(text: str) -> str | None:
     if text.startswith("-"):  # -1 is not 1.
         return None
-    return next((vote for vote, form in _OUTCOMES.items() if form.fullmatch(words(text))), None)
+    return next(
+        (vote for vote, form in _OUTCOMES.items() if form.fullmatch(snake_case(text))), None
+    )
 
 
 def outcomes(table: Table, pair: Pair, winner: Column) -> list[str]:
     """The whole column is read as sides or as names, since a bot may well be called A."""
-    sides = {words(pair[0].label): "a", words(pair[1].label): "b"}
+    sides = {snake_case(pair[0].label): "a", snake_case(pair[1].label): "b"}
     by_side = [
         NO_VOTE
         if _reason_to_skip(*row) == NO_VOTE
-        else sides.get(words(row[2])) or _outcome(row[2])
+        else sides.get(snake_case(row[2])) or _outcome(row[2])
         for row in zip(pair[0].cells, pair[1].cells, winner.cells, strict=True)
     ]
     by_name = [
@@ -202,13 +185,12 @@ def outcomes(table: Table, pair: Pair, winner: Column) -> list[str]:
     ]
     if all(by_side) != all(by_name):
         return list(map(str, by_side if all(by_side) else by_name))
-    for place, text, side, name in zip(table.places, winner.cells, by_side, by_name, strict=True):
+    for row, text, side, name in zip(table.rows, winner.cells, by_side, by_name, strict=True):
         if side and name and side != name:
             problem = "which is a side and also a bot's name. Write left or right"
         elif not (side or name):
             problem = "which is neither of the row's bots. Write A, B, tie or the winner's name"
         else:
             continue
-        at = place.removeprefix(str(table.path))
-        raise table.unclear(f"{at}: {winner.name} is {text!r}, {problem}.", joint="")
+        raise UserError(f"{row.place}: {winner.name} is {text!r}, {problem}.")
     return [str(side or name) for side, name in zip(by_side, by_name, strict=True)]

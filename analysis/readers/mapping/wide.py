@@ -5,14 +5,24 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from analysis.readers.columns import Columns
-from analysis.readers.mapping import headings
-from analysis.readers.mapping.headings import words
-from analysis.readers.mapping.roles import find_item, find_rater, holds_names, holds_numbers
-from analysis.readers.table import Column, Table, some_of
+from chatbots.readers.columns import Columns
+from chatbots.readers.cures import Cure
+from chatbots.readers.headings import BOT, BOT_WORD
+from chatbots.readers.roles import find_item, find_rater, holds_names_only
+from chatbots.readers.table import Column, Table
+from chatbots.tables import snake_case
+from chatbots.words import some_of
 
 SOLE_RATING = "rating"  # The name of the rating when a heading holds only the bot.
 ROW_AS_RATER = "(row)"
+BOT_LIKE = re.compile(
+    rf"(.*_)?({BOT_WORD}|(chat)?gpt|claude|llama|gemini|gemma|mistral|qwen|deepseek|blender(bot)?"
+    r"|baseline|human|ours|alpha|beta|gamma|delta)([_\d].*)?|[a-e]"
+)
+QUALITY = re.compile(
+    r"(.*_)?(score|rating|overall|quality|how|q\d+|enjoy|\w{3,}(ness|ity|ency|ence|acy|ful|tion)"
+    r"|like(ness)?|engaging|natural|fluent|coherent|safety|empathy|trust|tone|humou?r)(_.*)?"
+)
 
 _PUNCTUATION = " _-–.:/|[]()"
 _ENDS = [  # Each gives a heading's first part and its last.
@@ -41,18 +51,18 @@ def bots_in_headings(ratings: Sequence[Column]) -> list[str]:
 
 
 def _is_question(text: str) -> bool:
-    return bool(headings.QUALITY.fullmatch(words(text))) or text.count(" ") > 1
+    return bool(QUALITY.fullmatch(snake_case(text))) or text.count(" ") > 1
 
 
 def _are_bots(names: Sequence[str], questions: Sequence[str]) -> bool:
     if len(names) < 2 or any(_is_question(name) or name.isdigit() for name in names):
         return False
-    return len(questions) > 1 or any(headings.BOT_LIKE.fullmatch(words(name)) for name in names)
+    return len(questions) > 1 or any(BOT_LIKE.fullmatch(snake_case(name)) for name in names)
 
 
 def stack_bots(table: Table, given: Columns, bots: Sequence[str]) -> Table:
     """For headings such as `alpha`, `fluency_alpha` and `How fluent was it? [alpha]`."""
-    named = table.named(given.ratings, "--ratings", optional=True)
+    named = table.named(given.ratings, "ratings", optional=True)
     slots: dict[str, Slot] = {bot: {} for bot in bots}
     patterns = {bot: _pattern(bot) for bot in sorted(bots, key=len, reverse=True)}
     is_by_heading = any(c for c in named if any(p.search(c.label) for p in patterns.values()))
@@ -65,10 +75,9 @@ def stack_bots(table: Table, given: Columns, bots: Sequence[str]) -> Table:
             slots[found[0]][question] = column
     if missing := [bot for bot, slot in slots.items() if not slot]:
         raise table.unclear(
-            f"has no heading with the bot {missing[0]!r} in it. "
-            f"Its columns are {some_of(table.headings, 40)}."
+            f"has no heading with the bot {missing[0]!r} in it. {table.its_columns()}"
         )
-    names = [[bot] * len(table.places) for bot in slots]
+    names = [[bot] * len(table.rows) for bot in slots]
     return _stacked(table, given, names, list(slots.values()), [])
 
 
@@ -85,8 +94,8 @@ def numbered_bots(table: Table) -> list[Column]:
     return [
         column
         for column in table.columns
-        if (found := _numbered(column)) and headings.BOT.fullmatch(found[0])
-        if holds_names(column) and not holds_numbers(column)
+        if (found := _numbered(column)) and BOT.fullmatch(found[0])
+        if holds_names_only(column)
     ]
 
 
@@ -94,20 +103,20 @@ def stack_numbered(table: Table, given: Columns, bots: Sequence[Column]) -> Tabl
     """Each bot column goes with the columns that end in the same number or letter."""
     slots: dict[str, Slot] = defaultdict(dict)
     for column in table.columns:
-        if (found := _numbered(column)) and not any(column is bot for bot in bots):
+        if (found := _numbered(column)) and column not in bots:
             slots[found[1]][found[0]] = column
     ends = [(_numbered(bot) or ("", ""))[1] for bot in bots]
     if not all(slots.get(end) for end in ends):
         raise table.unclear(
             f"names several bots in a row ({some_of(bot.heading for bot in bots)}), but has no "
-            "winner and no rating for each. Name the winner's column with --winner-column; "
-            f"its columns are {some_of(table.headings, 40)}."
+            f"winner and no rating for each. {table.its_columns()}",
+            Cure("Name the winner's column with {}.", "winner_column"),
         )
     return _stacked(table, given, [bot.cells for bot in bots], [slots[end] for end in ends], bots)
 
 
 def _numbered(column: Column) -> tuple[str, str] | None:
-    found = re.fullmatch(r"(.*?[^\d_])(?:_?(\d+)|_([a-h]|left|right))", words(column.label))
+    found = re.fullmatch(r"(.*?[^\d_])(?:_?(\d+)|_([a-h]|left|right))", snake_case(column.label))
     return (found[1], found[2] or found[3]) if found else None
 
 
@@ -121,9 +130,9 @@ def _stacked(
     def interleaved(parts: Sequence[Sequence[str]]) -> list[str]:
         return [cell for row in zip(*parts, strict=True) for cell in row]
 
-    used = {id(column) for slot in slots for column in slot.values()} | set(map(id, bot_columns))
-    shared = replace(table, columns=[c for c in table.columns if id(c) not in used])
-    rows, blank = range(len(table.places)), [""] * len(table.places)
+    used = {column for slot in slots for column in slot.values()} | set(bot_columns)
+    shared = replace(table, columns=[c for c in table.columns if c not in used])
+    rows, blank = range(len(table.rows)), [""] * len(table.rows)
     columns = [
         replace(c, cells=interleaved([c.cells] * len(slots)), aside=c.aside or "not about one bot")
         for c in shared.columns
@@ -131,7 +140,7 @@ def _stacked(
     # A row is one person's answers, unless it is an item's.
     has_rater = given.rater or find_rater(shared, replace(given, among_others=True))
     if not has_rater and not find_item(shared, replace(given, among_others=True), rows):
-        people = [[f"{table.path.name} row {row + 1}" for row in rows]] * len(slots)
+        people = [[f"{table.name} row {row + 1}" for row in rows]] * len(slots)
         columns.append(Column(ROW_AS_RATER, interleaved(people), role="rater"))
     heading = ", ".join(column.heading for column in bot_columns) or "(the headings)"
     columns.append(Column(heading, interleaved(names), role="bot"))
@@ -140,4 +149,6 @@ def _stacked(
         cells = interleaved([slot[question].cells if question in slot else blank for slot in slots])
         heading = ", ".join(part.heading for part in parts)
         columns.append(Column(heading, cells, label=question, aside=parts[0].aside))
-    return table.with_columns(columns, len(slots))
+    return replace(
+        table, columns=columns, rows=[replace(r, chats=()) for r in table.rows for _ in slots]
+    )

@@ -6,7 +6,6 @@ from math import isnan
 
 import pandas as pd
 
-from analysis.readers.logs import UNNAMED_BOT
 from analysis.report.data import ReportData
 from analysis.report.table import count, listed, p_clause
 from analysis.report.text.answer import nothing_to_analyse
@@ -17,6 +16,7 @@ from analysis.statistics.proportions import rates_differ
 from analysis.words import plural
 from chatbots.bots.spec import BaseSpec
 from chatbots.networks.config import ENCODER_LISTENERS
+from chatbots.readers.layouts.logged import UNNAMED_BOT
 
 FEW_RATERS = 10
 NO_ADJUSTMENT = {

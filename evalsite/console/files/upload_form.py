@@ -1,6 +1,5 @@
 """The form that corrects how uploaded files are read. Each field stands for a flag of `report`."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,47 +7,35 @@ from django import forms
 from django.http import QueryDict
 
 from chatbots.errors import UserError
+from chatbots.readers.cures import Cure
 from evalsite.console.files.upload_store import Options
 
 MOST_CHOICES = 300
 USES = {"source": "Ratings, votes or chats", "judge": "A judge's answers"}
 USES |= {"texts": "The texts of votes", "nothing": "Leave it out"}
-NONE = ("none", "There is none")
-
-# What the readers say of the flags of `report`, and the same in the words of this form.
-IN_THE_FORMS_WORDS = {
-    r"--bot-column file": "“Each file is one bot” under “Bot”",
-    r"--bot-column speaker": "“Each speaker is one bot” under “Bot”",
-    r"--(rater|item)-column none": "“There is none”",
-    r"--bot-column( \w+,\w+)?": "the field “Bot”",
-    r"--rater-column (\S+) if they are raters": r"“\1” under “Rater” if they are raters",
-    r"--rater-column": "the field “Rater”",
-    r"--item-column": "the field “Item”",
-    r"--winner-column": "the field “Winner”",
-    r"--ratings( A,B)?": "the boxes under “Ratings”",
-    r"--wide( A,B)?": "the field “Bots that the headings name”",
-    r'--scale ("[^"]*")': r"\1 in the field “Answers that are words”",
-    r"--scale": "the field “Answers that are words”",
-    r"--judge-column QUESTION=COLUMN": "the field “A judge's columns”, as QUESTION=COLUMN",
-    r"--judge-column": "the field “A judge's columns”",
-    r"--judge-file": "a second file, marked as a judge's answers",
-    r"--texts": "a second file, marked as the texts of votes",
+# What the form calls each option of the readers, and the values that name no column.
+FIELDS = {
+    "bot_column": "Bot",
+    "rater_column": "Rater",
+    "item_column": "Item",
+    "winner_column": "Winner, for votes",
+    "ratings": "Ratings",
+    "wide": "Bots that the headings name",
+    "scale": "Answers that are words",
+    "judge_column": "A judge's columns",
 }
+CHOICES = {"file": "Each file is one bot", "none": "There is none"}
 
 
-def in_the_forms_words(text: str) -> str:
-    for flag, control in IN_THE_FORMS_WORDS.items():
-        text = re.sub(flag, control, text)
-    return text
-
-
-def reworded(reading: Any) -> Any:
-    """With each of its texts in the form's words."""
-    if isinstance(reading, dict):
-        return {key: reworded(each) for key, each in reading.items()}
-    if isinstance(reading, list | tuple):
-        return list(map(reworded, reading))
-    return in_the_forms_words(reading)
+def as_field(cure: Cure) -> str:
+    if cure.option not in FIELDS:
+        return f"the choice “{USES[cure.option.removesuffix('_file')]}” for that file"
+    value = ", ".join(CHOICES.get(each, each) for each in cure.value)
+    return (
+        f"“{value}” under “{FIELDS[cure.option]}”"
+        if value
+        else f"the field “{FIELDS[cure.option]}”"
+    )
 
 
 def options_from(query: QueryDict, names: Sequence[str]) -> Options:
@@ -94,20 +81,22 @@ class MappingForm(forms.Form):
 
     use_required_attribute = False
 
-    bot = forms.ChoiceField(label="Bot")
-    rater = forms.ChoiceField(label="Rater")
-    item = forms.ChoiceField(label="Item")
+    bot = forms.ChoiceField(label=FIELDS["bot_column"])
+    rater = forms.ChoiceField(label=FIELDS["rater_column"])
+    item = forms.ChoiceField(label=FIELDS["item_column"])
     second_bot = forms.ChoiceField(label="Second bot, for votes")
-    winner = forms.ChoiceField(label="Winner, for votes")
+    winner = forms.ChoiceField(label=FIELDS["winner_column"])
     ratings = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple)
     primary = forms.ChoiceField(label="Primary question")
     baseline = forms.ChoiceField(label="Baseline bot")
     wide = forms.CharField(
-        label="Bots that the headings name",
+        label=FIELDS["wide"],
         help_text="If each bot has its own columns, list the bots with commas.",
     )
-    scale = _lines_field("Answers that are words", "A scale on each line, as in Bad,Fair,Good.")
-    judge_column = _lines_field("A judge's columns", "One on each line, as in overall=gpt4_score.")
+    scale = _lines_field(FIELDS["scale"], "A scale on each line, as in Bad,Fair,Good.")
+    judge_column = _lines_field(
+        FIELDS["judge_column"], "One on each line, as in overall=gpt4_score."
+    )
 
     def __init__(self, query: QueryDict, names: Sequence[str], reading: dict[str, Any]) -> None:
         taken = reading.get("taken", {})
@@ -116,18 +105,17 @@ class MappingForm(forms.Form):
         chosen = [query.get(key) for key in ("bot", "second_bot", "winner", "rater", "item")]
         given = [name for name in (*chosen, *query.getlist("ratings")) if name]
         headings = [*reading.get("headings", ())[:MOST_CHOICES], *given]
-        headings = [name for name in dict.fromkeys(headings) if name not in ("none", "file")]
+        headings = [name for name in dict.fromkeys(headings) if name not in CHOICES]
         columns = [(name, name) for name in headings]
         bots = taken.get("bot", [])
         is_vote = bool(taken.get("winner"))
         guesses = {"bot": bots[:1], "second_bot": bots[1:2] * is_vote}
-        others = {"bot": [("file", "Each file is one bot")], "rater": [NONE], "item": [NONE]}
-        if "speaker" not in headings and any(".json" in name.lower() for name in names):
-            others["bot"].append(("speaker", "Each speaker is one bot"))
+        others = {"bot": "file", "rater": "none", "item": "none"}
         for key in ("bot", "second_bot", "winner", "rater", "item"):
             guess = "".join(guesses.get(key, taken.get(key, [])[:1])) or "none"
             label = f"Automatic: {guess}" if taken and not query.get(key) else "Automatic"
-            self._offer(key, [("", label), *columns, *others.get(key, ())])
+            special = [choice for choice in CHOICES.items() if choice[0] == others.get(key)]
+            self._offer(key, [("", label), *columns, *special])
         self._offer("ratings", columns)
         for key, offered in (("primary", "questions"), ("baseline", "bots")):
             self._offer(key, [("", "None"), *((name, name) for name in reading.get(offered, ()))])

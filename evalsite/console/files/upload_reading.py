@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from analysis.dataset import Dataset
-from analysis.readers.columns import Columns, UnclearColumns
-from analysis.readers.files import read_cells
 from analysis.readers.judge_scores import JudgeScores
-from analysis.sources import notes_of, read_sources, readings_of
+from analysis.readers.registry import READERS
+from analysis.sources import read_sources, readings_of
 from chatbots.errors import UserError
+from chatbots.readers.columns import Columns
+from chatbots.readers.cures import OptionError
+from chatbots.readers.files import decode, tables_of
+from evalsite.console.files.upload_form import as_field
 
 ROLES = ("bot", "winner", "rater", "item", "rating")
 
@@ -26,13 +29,13 @@ def check_upload(files: Path, options: dict[str, Any]) -> dict[str, Any]:
     try:
         dataset = read_upload(files, options)
     except UserError as error:
-        headings = error.headings if isinstance(error, UnclearColumns) else []
-        return {"error": str(error), "headings": headings or _headings(files, options)}
+        text = error.worded(as_field) if isinstance(error, OptionError) else str(error)
+        return {"error": text, "headings": _headings(files, options)}
     readings, questions = readings_of(dataset), dataset.study.questions
     own = [reading for reading in readings if reading.headings]
     return {
-        "readings": [{"title": each.title, "rows": list(each.rows())} for each in readings],
-        "notes": notes_of(dataset),
+        "readings": [{"title": each.title, "rows": list(each.rows(as_field))} for each in readings],
+        "notes": dataset.notes,
         "headings": list(dict.fromkeys(name for each in own for name in each.headings)),
         "taken": {
             role: [name for each in own for name in each.headings_of(role)] for role in ROLES
@@ -45,7 +48,7 @@ def check_upload(files: Path, options: dict[str, Any]) -> dict[str, Any]:
 def _headings(files: Path, options: dict[str, Any]) -> list[str]:
     """Choosing other columns can cure a fault in a cell too, so the form has to offer them."""
     headings: list[str] = []
-    for name in options["sources"]:
+    for path in (files / name for name in options["sources"]):
         with suppress(UserError):
-            headings += read_cells(files / name).headings
+            headings += tables_of(path, [decode(path, READERS, Columns())], READERS)[0].headings
     return list(dict.fromkeys(headings))

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from chatbots.errors import UserError
 from evalsite.console.files import upload_store
-from evalsite.console.files.upload_form import MappingForm, options_from, plan_from, reworded
+from evalsite.console.files.upload_form import MappingForm, options_from, plan_from
 from evalsite.console.files.upload_store import KEPT_DAYS, Options, Upload
 from evalsite.console.pages import attachment, go
 from evalsite.console.reports.report_process import DOWNLOAD, PAGE
@@ -46,7 +46,6 @@ def mapping_page(request: HttpRequest, key: str) -> HttpResponse:
         reading = upload.reading(options_from(request.GET, upload.names))
     except UserError as error:
         reading = {"error": str(error)}
-    reading = reworded(reading)
     form = MappingForm(request.GET, upload.names, reading)
     context = {"section": "files", "upload": upload, "reading": reading, "form": form}
     return render(request, "console/upload.html", context)
@@ -55,7 +54,7 @@ def mapping_page(request: HttpRequest, key: str) -> HttpResponse:
 def _options(request: HttpRequest, upload: Upload) -> Options:
     options = options_from(request.GET, upload.names)
     if "error" in (reading := upload.reading(options)):
-        raise UserError(reworded(reading["error"]))
+        raise UserError(reading["error"])
     return options | {"plan": plan_from(request.GET, reading)}
 
 

@@ -5,7 +5,7 @@ import pytest
 from analysis.api import load
 from analysis.exports import write_export
 from chatbots.errors import UserError
-from surveys.study_file.transcripts import read_transcripts
+from chatbots.readers.transcripts import read_transcripts
 from tests.analysis.made_up import dataset, dialogue, study_record
 from tests.analysis.readers.seen import account, ratings, said
 
@@ -104,13 +104,13 @@ def test_self_chats_in_a_folder_are_a_bot_for_each_file(write, tmp_path):
     assert load(tmp_path / "chats", bot_column="speaker").study.bots == ("Gen_2",)
 
 
-def test_transcripts_alternate_and_keep_their_other_fields(write):
+def test_transcripts_alternate_and_count_once(write):
     chat = messages(("user", HI), ("assistant", "Hello."), ("assistant", "- Ask me."))
-    record = {"id": "c1", "model": "kite", "task": "greet", "known": {"wit": 1}, "messages": chat}
+    record = {"id": "c1", "model": "kite", "task": "greet", "messages": chat}
     file = read_transcripts(write("log.jsonl", [record, record | {"id": "c2"}]), item_column="task")
     (transcript,) = file.transcripts
     assert [(turn.speaker, turn.text) for turn in transcript.turns] == SAID
-    assert (transcript.id, transcript.item, transcript.fields["known.wit"]) == ("c1", "greet", "1")
+    assert (transcript.id, transcript.item) == ("c1", "greet")
     assert file.account[-2:] == ["Took 1 transcript.", "Left out 1 word-for-word repeat."]
 
 

@@ -7,10 +7,10 @@ import pytest
 from django.core.management import call_command
 
 from analysis.api import build_report
-from analysis.readers.layouts import flat_records
-from analysis.readers.logs import answers_from, logged_dialogue
 from analysis.readers.registry import READERS, log_reader, sheet_reader
 from chatbots.errors import UserError
+from chatbots.readers.layouts import flat_records
+from chatbots.readers.layouts.logged import logged_dialogue
 from tests.analysis.readers.seen import account, ratings
 
 PLAIN = [("kite", "ann", {"wit": 2}), ("wren", "ann", {"wit": 5}), ("kite", "bo", {"wit": 1})]
@@ -61,14 +61,14 @@ def test_a_named_rating_may_hold_commas_or_a_star(read):
 @pytest.mark.parametrize(
     ("text", "flags", "message"),
     [
-        ("variant,who,wit\n" + ROWS, {}, "--bot-column; it could be variant, who"),
+        ("variant,who,wit\n" + ROWS, {}, "it could be variant, who.*--bot-column"),
         ("system,model,wit\n" + ROWS, {}, "could name the bot: system, model"),
         ("bot,labeller,coder,wit\na,x,p,1\na,y,p,2\n", {}, "labeller, coder. Choose with --rater"),
         ("bot,judge,wit\na,1,2\na,2,3\n", {}, "raters or their ratings"),
         ("bot,rater,wit\n" + ROWS, {"ratings": "tact"}, "no column 'tact'.* bot, rater, wit"),
         ("bot,rater,wit\n" + ROWS, {"ratings": "bot"}, "as a rating and as its bot, rater"),
         ("bot,wit\na,meh\nb,wow\n", {"ratings": "wit"}, "order is not known.*--scale"),
-        ("rater,fluency,depth\nann,1,2\n", {}, "--wide A,B.*--bot-column file"),
+        ("rater,fluency,depth\nann,1,2\n", {}, "--wide.*--bot-column file"),
     ],
 )
 def test_where_it_cannot_tell_it_lists_the_candidates_and_the_flag(read, text, flags, message):
@@ -151,7 +151,7 @@ def test_check_shows_what_was_taken_and_writes_nothing(write, tmp_path):
 
 def test_a_new_layout_of_log_is_one_line_of_the_table(read, monkeypatch):
     def read_record(record, default_id):
-        answers = answers_from({"stars": len(record["stars"])})
+        answers = {"stars": len(record["stars"])}
         return logged_dialogue(id=default_id, bot=record["toy"], rater="", answers=answers)
 
     monkeypatch.setitem(READERS, "a toy log", log_reader(lambda r: "toy" in r, read_record))

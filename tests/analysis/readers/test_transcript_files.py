@@ -2,8 +2,8 @@
 
 import pytest
 
-from analysis.readers.transcripts import read_transcripts
 from chatbots.errors import UserError
+from chatbots.readers.transcripts import read_transcripts
 
 PAIRS = [
     ("kite", "Name two.", ["Name two.", "- x²\n- y"]),

@@ -1,23 +1,13 @@
 """ParlAI's Conversations format, which leaves it to each writer where ratings and names go."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import AliasChoices, ConfigDict, Field
+from pydantic import AliasChoices, Field
 
-from analysis.readers.logs import (
-    PARTNER,
-    RATER,
-    Facts,
-    LogRecord,
-    Score,
-    answers_from,
-    logged_dialogue,
-    split_facts,
-)
-from analysis.readers.mapping.headings import why_no_rating
-from analysis.readers.table import name_key
-from analysis.records import Answer, Dialogue, Message, Origin
+from chatbots.conversation import Turn
+from chatbots.readers.layouts.logged import Facts, LogRecord, Score, logged_dialogue, split_facts
+from chatbots.readers.table import Row, name_key
 
 SILENCE = "__SILENCE__"  # ParlAI's stand-in for the first message when the other side opens.
 PARTNERS_FACT = "partner's persona:"
@@ -35,15 +25,13 @@ class _Turn(LogRecord):
 
 
 class _Conversation(LogRecord):
-    model_config = ConfigDict(extra="allow")
-
     dialog: list[list[_Turn]]
     context: list[_Turn] | None = None
     id: str | None = _any_of("dialogue", "dialogue_id", "dialog_id")
     bot: str | None = _any_of("bot", "bot_name", "model_name", "model")
     rater: str | None = _any_of("rater", "rater_id", "worker", "worker_id")
     item: str | None = None
-    origin: Origin = "live"
+    origin: Literal["live", "pilot", "simulated"] = "live"
     ratings: dict[str, Score] | None = _any_of("ratings", "evaluation_results")
     personas: tuple[Facts, Facts] | None = None
     human_persona: Facts = ()
@@ -56,7 +44,7 @@ def recognises(record: dict[str, Any]) -> bool:
     return isinstance(dialog, list) and bool(dialog) and isinstance(dialog[0], list)
 
 
-def read_record(record: Any, default_id: str) -> Dialogue | str:
+def read_record(record: Any, default_id: str) -> Row | str:
     chat = _Conversation.model_validate(record)
     turns = [turn for exchange in chat.dialog for turn in exchange]
     if len({turn.id for turn in turns} - {"context"}) > 2:  # One may be spelled in two ways.
@@ -69,23 +57,18 @@ def read_record(record: Any, default_id: str) -> Dialogue | str:
         return "not exactly two speakers" if speakers else "no messages"
     bot = _bot_among(speakers, chat.bot)
     turns = [turn for turn in turns if turn.id != "context" and turn.text != SILENCE]
-    reply_ratings = [
-        Answer(question=name, value=value, message=position)
-        for position, turn in enumerate(turns)
-        for name, value in turn.ratings.items()
-    ]
     return logged_dialogue(
         id=chat.id or default_id,
-        bot=chat.bot or bot,
+        bot=chat.bot,
+        speaker=bot,
         origin=chat.origin,
-        item=chat.item or "",
+        item=chat.item,
         rater=chat.rater,
         personas=_personas(chat, context, bot_is_first=bot == speakers[0]),
         fact_pool=chat.fact_pool,
-        messages=[
-            Message(seat=PARTNER if turn.id == bot else RATER, text=turn.text) for turn in turns
-        ],
-        answers=answers_from(_scores(chat)) + reply_ratings,
+        turns=[Turn("bot" if turn.id == bot else "human", turn.text) for turn in turns],
+        answers=chat.ratings or {},
+        reply_ratings=[(name, n, v) for n, t in enumerate(turns) for name, v in t.ratings.items()],
     )
 
 
@@ -94,16 +77,6 @@ def _bot_among(speakers: list[str], stated: str | None) -> str:
         return stated
     first, second = speakers
     return first if PERSON.search(second) and not PERSON.search(first) else second
-
-
-def _scores(chat: _Conversation) -> dict[str, float | None]:
-    if chat.ratings is not None:
-        return chat.ratings
-    return {
-        key: value
-        for key, value in (chat.model_extra or {}).items()
-        if type(value) in (int, float) and not why_no_rating(key)
-    }
 
 
 def _personas(chat: _Conversation, context: list[str], bot_is_first: bool) -> list[list[str]]:

@@ -6,8 +6,8 @@ raters.
 
 from typing import Any
 
-from analysis.readers.table import RecordRow, Table
-from analysis.readers.turns import take_transcript, transcript_key
+from chatbots.readers.table import Row, Table
+from chatbots.readers.turns import take_transcript, transcript_key
 
 RATING_KEYS = ("annotations", "ratings", "scores")
 
@@ -16,11 +16,11 @@ def recognises(record: dict[str, Any]) -> bool:
     return transcript_key(record) is not None
 
 
-def rows_of(record: dict[str, Any]) -> list[RecordRow] | str:
+def rows_of(record: dict[str, Any]) -> list[Row] | str:
     fields = dict(record)
     if not (chat := take_transcript(fields)):
         return "no messages"
-    return [RecordRow(fields | own, (chat,)) for own in _by_rater(fields)]
+    return [Row(fields | own, (chat,)) for own in _by_rater(fields)]
 
 
 def _by_rater(fields: dict[str, Any]) -> list[dict[str, Any]]:
@@ -40,11 +40,6 @@ def _by_rater(fields: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def prepare(table: Table) -> None:
-    ids = (
-        c
-        for name in ("dialogue_id", "conversation_id", "id")
-        for c in table.columns
-        if c.heading == name
-    )
-    if own := next(ids, None):
+    headed = {column.heading: column for column in table.columns}
+    if own := next(filter(None, map(headed.get, ("dialogue_id", "conversation_id", "id"))), None):
         own.role = "id"

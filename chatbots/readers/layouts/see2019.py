@@ -2,16 +2,9 @@
 
 from typing import Any, Literal
 
-from analysis.readers.logs import (
-    PARTNER,
-    RATER,
-    Facts,
-    LogRecord,
-    Score,
-    answers_from,
-    logged_dialogue,
-)
-from analysis.records import Dialogue, Message
+from chatbots.conversation import Turn
+from chatbots.readers.layouts.logged import Facts, LogRecord, Score, logged_dialogue
+from chatbots.readers.table import Row
 
 
 class _Turn(LogRecord):
@@ -34,7 +27,7 @@ def recognises(record: dict[str, Any]) -> bool:
     return "model_name" in record and ("evaluation_results" in record or "human_persona" in record)
 
 
-def read_record(record: Any, default_id: str) -> Dialogue | str:
+def read_record(record: Any, default_id: str) -> Row | str:
     chat = _Chat.model_validate(record)
     if not chat.dialog:
         return "no messages"
@@ -43,10 +36,7 @@ def read_record(record: Any, default_id: str) -> Dialogue | str:
         bot=chat.model_name,
         rater=chat.evaluator_id_hashed,
         personas=(chat.human_persona, chat.model_persona),
-        messages=[
-            Message(seat=PARTNER if turn.speaker == "model" else RATER, text=turn.text)
-            for turn in chat.dialog
-        ],
-        answers=answers_from(chat.evaluation_results or {}),
+        turns=[Turn("bot" if t.speaker == "model" else "human", t.text) for t in chat.dialog],
+        answers=chat.evaluation_results or {},
         seconds=chat.total_time,
     )

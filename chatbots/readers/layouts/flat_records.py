@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from analysis.readers.table import RecordRow, Table
-from analysis.readers.turns import read_turns, take_transcript
+from chatbots.readers.table import Row
+from chatbots.readers.turns import read_turns, take_transcript
 
 SIDES = ("conversation_a", "conversation_b")
 
@@ -12,17 +12,13 @@ def recognises(record: dict[str, Any]) -> bool:
     return len(record) > 1
 
 
-def rows_of(record: dict[str, Any]) -> list[RecordRow] | str:
+def rows_of(record: dict[str, Any]) -> list[Row] | str:
     fields = dict(record)
     if all(isinstance(fields.get(side), list) for side in SIDES):
-        return [RecordRow(fields, tuple(read_turns(fields.pop(side)) for side in SIDES))]
+        return [Row(fields, tuple(read_turns(fields.pop(side)) for side in SIDES))]
     # Some tools write a whole table as one object, with a list for each column.
     lengths = {len(value) if isinstance(value, list) else 0 for value in fields.values()}
     if len(lengths) == 1 and (rows := lengths.pop()) > 1:
-        return [RecordRow({key: each[n] for key, each in fields.items()}) for n in range(rows)]
+        return [Row({key: each[n] for key, each in fields.items()}) for n in range(rows)]
     chat = take_transcript(fields)
-    return [RecordRow(fields, (chat,) if chat else ())]
-
-
-def prepare(table: Table) -> None:
-    """The fields are taken as they stand."""
+    return [Row(fields, (chat,) if chat else ())]

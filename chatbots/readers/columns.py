@@ -1,27 +1,14 @@
 """What the user says about a file's columns. Whatever is left unsaid, the readers work out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from chatbots.errors import UserError
+from chatbots.readers.cures import Cure, OptionError
 
 NONE = "none"  # As a rater or item column: the file has none, whatever its headings suggest.
 FILE = "file"  # As a bot column: each file holds one bot, which takes the file's name.
-SPEAKER = "speaker"  # As a bot column: a log's bots keep their ids as speakers.
 
 Names = str | Sequence[str] | None  # A list, or one text with commas between the names.
-
-
-class NotRatings(UserError):
-    """A readable file in which no bots and ratings could be found, which a folder may well hold."""
-
-
-class UnclearColumns(NotRatings):
-    """The user has to say what a column is. `headings` are the ones to choose from."""
-
-    def __init__(self, message: str, headings: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.headings = list(headings)
 
 
 @dataclass(frozen=True)
@@ -33,9 +20,8 @@ class Columns:
     ratings: tuple[str, ...] = ()
     wide: tuple[str, ...] = ()  # The bots that the headings name, if each has its own columns.
     scales: tuple[tuple[str, ...], ...] = ()  # The words of each scale, lowest first.
-    set_aside: tuple[str, ...] = ()  # Never ratings. `Reading.cells` gives their values.
+    set_aside: tuple[str, ...] = ()  # A judge's scores, which are never people's ratings.
     keep_unrated: bool = False  # A judge may have scored rows that no person rated.
-    only_transcripts: bool = False  # Raters and ratings are not looked for.
     among_others: bool = False  # The file is one of several sources, and may lack a named column.
 
     @classmethod
@@ -64,9 +50,9 @@ class Columns:
         )
         for words in columns.scales:
             if len({word.casefold() for word in words}) < max(len(words), 2):
-                raise UserError(
-                    f"The scale {', '.join(words)!r} needs two or more different words. "
-                    'Give them from lowest to highest, as in --scale "Bad,Fair,Good".'
+                raise OptionError(
+                    f"The scale {', '.join(words)!r} needs two or more different words.",
+                    Cure("Put them in {} from lowest to highest, as in Bad,Fair,Good.", "scale"),
                 )
         return columns
 
@@ -74,15 +60,7 @@ class Columns:
     def named(self) -> list[str]:
         """Every heading that the user gave."""
         names = (*self.bot, self.winner, self.rater, self.item, *self.ratings, *self.set_aside)
-        return [name for name in names if name and name.casefold() not in (NONE, FILE, SPEAKER)]
-
-    def refuse_for_study(self, source: object) -> None:
-        own = replace(self, set_aside=(), item="" if self.keep_unrated else self.item)
-        if (own.named or self.wide) and not self.among_others:
-            raise UserError(
-                f"{source} is a study, which knows its own bots, raters and questions. "
-                "Leave out the options that name columns."
-            )
+        return [name for name in names if name and name.casefold() not in (NONE, FILE)]
 
 
 def split_names(given: Names) -> tuple[str, ...]:

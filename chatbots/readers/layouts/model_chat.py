@@ -3,8 +3,9 @@
 import re
 from typing import Any, Literal
 
-from analysis.readers.logs import PARTNER, RATER, UNNAMED_BOT, Facts, LogRecord, logged_dialogue
-from analysis.records import Answer, Dialogue, Message
+from chatbots.conversation import Turn
+from chatbots.readers.layouts.logged import UNNAMED_BOT, Facts, LogRecord, logged_dialogue
+from chatbots.readers.table import Row
 
 
 class _Turn(LogRecord):
@@ -32,7 +33,7 @@ def recognises(record: dict[str, Any]) -> bool:
     return isinstance(first, dict) and "agent_idx" in first
 
 
-def read_record(record: Any, default_id: str) -> Dialogue | str:
+def read_record(record: Any, default_id: str) -> Row | str:
     chat = _Chat.model_validate(record)
     if not chat.dialog:
         return "no messages"
@@ -40,15 +41,13 @@ def read_record(record: Any, default_id: str) -> Dialogue | str:
         return "failed ParlAI's check of the worker's messages"
     # The answers to several final questions are joined by bars.
     final = next((turn.final_rating for turn in chat.dialog if turn.final_rating), "").split("|")
-    answers = [
-        Answer(
-            question=f"final_rating_{n}" if len(final) > 1 else "final_rating", value=float(text)
-        )
+    answers = {
+        f"final_rating_{n}" if len(final) > 1 else "final_rating": float(text)
         for n, text in enumerate(final, 1)
         if re.fullmatch(r"\d{1,6}(\.\d+)?", text.strip())
-    ]
-    answers += [
-        Answer(question=name, value=int(ticked), message=position)
+    }
+    ticks = [
+        (name, position, int(ticked))
         for position, turn in enumerate(chat.dialog)
         for name, ticked in (turn.problem_data or {}).items()
         if isinstance(ticked, bool)
@@ -60,9 +59,7 @@ def read_record(record: Any, default_id: str) -> Dialogue | str:
         origin="pilot" if "_sandbox-" in default_id else "live",
         rater=next(iter(chat.workers), None),
         personas=chat.personas or ((), ()),
-        messages=[
-            Message(seat=PARTNER if turn.agent_idx else RATER, text=turn.text)
-            for turn in chat.dialog
-        ],
+        turns=[Turn("bot" if turn.agent_idx else "human", turn.text) for turn in chat.dialog],
+        reply_ratings=ticks,
         answers=answers,
     )

@@ -1,29 +1,24 @@
-"""Named columns of text, which is what a sheet and most JSON records are read into."""
+"""Named columns of text, which is what every sheet and log is read into."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from analysis.readers.columns import UnclearColumns
-from analysis.records import Message
+from chatbots.conversation import Turn
 from chatbots.files.limits import MAX_CELLS, MAX_COLUMNS, too_large
+from chatbots.readers.cures import Cure, OptionError, OtherFile
 from chatbots.tables import column_key
+from chatbots.words import plural, some_of
 
 DEEPEST_FIELD = 4
-SHOWN_NAMES = 12
 MOST_COMMAS = 8  # In one heading that the user names.
-TASK_TEXT = "task_text"  # This field is Markdown for raters to read, so it keeps its lines.
 
-Chat = tuple[Message, ...]
-
-
-def column_name(heading: str) -> str:
-    return re.sub(r"\s+", "_", heading.strip().casefold())
+Chat = tuple[Turn, ...]
 
 
 def clean(cell: str) -> str:
@@ -46,20 +41,14 @@ def name_key(name: str) -> str:
     return re.sub(r"^(\d+)\.0$", r"\1", clean(name).casefold().rstrip("."))
 
 
-def some_of(names: Iterable[str], most: int = SHOWN_NAMES) -> str:
-    """A list for a message, which stays short however many names a file has."""
-    names = [name if len(name) <= 60 else f"{name[:59]}…" for name in names]
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
-
-
-@dataclass
+@dataclass(eq=False)
 class Column:
     heading: str  # As the file has it.
     cells: list[str]
     label: str = ""  # The heading without what a tool put around it, such as `Answer.`.
     text: str = ""  # The question as it was asked, if the file has it.
-    role: str = ""  # "bot", "rater", "item" or "id", if the layout says so.
+    role: str = ""  # Such as "bot", "rater", "item" or "id", if the layout says so.
+    is_answer: bool = False  # The layout says that it holds a rater's answers.
     aside: str = ""  # Why the layout says that it is no rating.
     is_bookkeeping: bool = False  # The tool wrote it, so it is not guessed to be anything.
 
@@ -68,29 +57,38 @@ class Column:
 
     @property
     def name(self) -> str:
-        return column_name(self.label)
+        """What a report calls it."""
+        return "_".join(self.label.casefold().split())
 
     @property
     def values(self) -> set[str]:
         return set(self.cells) - {""}
 
 
-@dataclass(frozen=True)
-class RecordRow:
-    """A row that a JSON record gives. One with several raters' ratings gives a row for each."""
+@dataclass(slots=True)
+class Row:
+    """A record that holds several raters' ratings gives a row for each, all with one place."""
 
-    fields: Mapping[str, Any]
+    fields: Mapping[str, Any] = field(default_factory=dict)  # Those of a JSON record.
     chats: tuple[Chat, ...] = ()  # One transcript, or two for a vote.
+    place: str = ""  # Where it stands, as an error would name it.
+    path: Path = Path()
+    personas: Sequence[Sequence[str]] = ((), ())  # The person's, and then the bot's.
+    fact_pool: Sequence[str] = ()
+    reply_ratings: Sequence[tuple[str, int, float]] = ()  # A question, a position and a value.
+    seconds: float | None = None
 
 
 @dataclass
 class Table:
-    path: Path
-    places: list[str]  # Where each row stands, as an error would name it.
+    path: Path  # The file, or the folder if it joins the rows of several.
+    rows: list[Row]
     columns: list[Column]
-    chats: list[tuple[Chat, ...]] = field(default_factory=list)  # For each row, if any has one.
+    layout: str = ""
+    id_prefix: str = ""  # Keeps its ids apart from those of a folder's other tables.
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    cures: list[Cure] = field(default_factory=list)  # How to undo what was inferred.
     # The cells that lost line breaks or symbols when they were cleaned, by their clean text.
     written: Mapping[str, str] = field(default_factory=dict)
 
@@ -98,9 +96,25 @@ class Table:
     def headings(self) -> list[str]:
         return [column.heading for column in self.columns]
 
+    @property
+    def name(self) -> str:
+        name = self.path.resolve().name
+        return f"{plural(len(self.files), 'file')} in {name}" if self.path.is_dir() else name
+
+    @property
+    def has_chats(self) -> bool:
+        return any(row.chats for row in self.rows)
+
+    @property
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys(row.path for row in self.rows))
+
     def as_written(self, column: Column) -> list[str]:
         """For a message, in which a list or a piece of code needs its lines."""
         return [self.written.get(text, text).strip() for text in column.cells]
+
+    def with_role(self, role: str) -> Column | None:
+        return next((column for column in self.columns if column.role == role), None)
 
     def get(self, heading: str) -> Column | None:
         """The column with this heading or question, in any letter case and spacing."""
@@ -114,14 +128,14 @@ class Table:
     def only(self, columns: Sequence[Column]) -> Column:
         if len(columns) > 1:
             headings = some_of(dict.fromkeys(column.heading for column in columns))
-            raise self.unclear(
-                f"two columns are headed {columns[0].name!r} ({headings}). Rename one.", ": "
+            raise OptionError(
+                f"{self.path}: two columns are headed {columns[0].name!r} ({headings}). Rename one."
             )
         return columns[0]
 
-    def named(self, headings: Sequence[str], flag: str, optional: bool = False) -> list[Column]:
+    def named(self, headings: Sequence[str], option: str, optional: bool = False) -> list[Column]:
         """The columns that the user named. A heading may hold commas, and * stands for any text."""
-        found, rest = [], list(headings)
+        found, rest = [], list(filter(None, headings))
         while rest:
             if "*" in rest[0] and rest[0] not in self.headings and (like := self._like(rest[0])):
                 found += like
@@ -133,20 +147,27 @@ class Table:
             if column:
                 found.append(column)
             elif not optional:
-                raise self.unclear(
-                    f"has no column {rest[0]!r}, which {flag} names. "
-                    f"Its columns are {some_of(self.headings, 40)}."
-                )
+                problem = f"has no column {rest[0]!r}. {self.its_columns()}"
+                raise self.unclear(problem, Cure("Name one of them with {}.", option))
             del rest[:used]
         return found
 
     def _like(self, pattern: str) -> list[Column]:
         pattern = pattern.casefold().replace("[", "[[]").replace("?", "[?]")
-        texts = ((c, text.casefold()) for c in self.columns for text in {c.heading, c.label})
-        return list({id(c): c for c, text in texts if fnmatchcase(text, pattern)}.values())
+        texts = ((c, text.casefold()) for c in self.columns for text in (c.heading, c.label))
+        return list(dict.fromkeys(c for c, text in texts if fnmatchcase(text, pattern)))
 
-    def unclear(self, problem: str, joint: str = " ") -> UnclearColumns:
-        return UnclearColumns(f"{self.path}{joint}{problem}", self.headings)
+    def its_columns(self) -> str:
+        return f"Its columns are {some_of(self.headings, 40)}."
+
+    def unclear(self, problem: str, *cures: Cure) -> OptionError:
+        return OptionError(f"{self.path} {problem}", *cures)
+
+    def require_rows(self) -> None:
+        if not self.rows:
+            skipped = some_of(f"{reason}: {n:,}" for reason, n in self.skipped.items())
+            cure = f"All were skipped ({skipped})." if skipped else "Add one row per dialogue."
+            raise OtherFile(f"{self.path} has no row of ratings. {cure}")
 
     def drop(self, reasons: Sequence[str | None]) -> None:
         """Remove and count the rows that have a reason."""
@@ -154,39 +175,27 @@ class Table:
             return
         self.skipped.update(filter(None, reasons))
         kept = [row for row, reason in enumerate(reasons) if not reason]
-        self.places = [self.places[row] for row in kept]
-        self.chats = self.chats and [self.chats[row] for row in kept]
+        self.rows = [self.rows[row] for row in kept]
         for column in self.columns:
             column.cells = [column.cells[row] for row in kept]
 
-    def with_columns(self, columns: list[Column], copies: int) -> "Table":
-        """A table of other columns, in which each of these rows stands several times."""
-        places = [place for place in self.places for _ in range(copies)]
-        return replace(self, places=places, columns=columns, chats=[])
 
-
-def table_of(path: Path, rows: Sequence[tuple[str, RecordRow]]) -> Table:
+def table_of(path: Path, rows: list[Row]) -> Table:
     """A column for each field. A field inside an object is headed `outer.inner`."""
     cells: dict[str, list[str]] = {}
     cleaned = Cleaner()
-    for number, (_, row) in enumerate(rows):
-        for heading, text in flat_fields(row.fields):
+    for number, row in enumerate(rows):
+        for heading, text in _flat_fields(row.fields):
             if heading not in cells:
                 if len(cells) >= MAX_COLUMNS or len(cells) * len(rows) > MAX_CELLS:
                     raise too_large(path, f"{MAX_COLUMNS:,} fields or {MAX_CELLS:,} cells")
                 cells[heading] = [""] * len(rows)
-            cells[heading][number] = text if heading == TASK_TEXT else cleaned[text]
-    labels = {heading: heading.rpartition(".")[2] for heading in cells}
-    uses = Counter(labels.values())
-    columns = [
-        Column(heading, texts, label=labels[heading] if uses[labels[heading]] == 1 else heading)
-        for heading, texts in cells.items()
-    ]
-    places, chats = [place for place, _ in rows], [row.chats for _, row in rows]
-    return Table(path, places, columns, chats if any(chats) else [], written=cleaned.written())
+            cells[heading][number] = cleaned[text]
+    columns = [Column(name, texts, label=name.rpartition(".")[2]) for name, texts in cells.items()]
+    return Table(path, rows, columns, written=cleaned.written())
 
 
-def flat_fields(
+def _flat_fields(
     fields: Mapping[str, Any], outer: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, str]]:
     """Each single value of a record as text. A list counts only if it holds one value."""
@@ -195,17 +204,7 @@ def flat_fields(
             value = value[0]
         if isinstance(value, dict):
             if len(outer) < DEEPEST_FIELD:
-                yield from flat_fields(value, (*outer, key))
+                yield from _flat_fields(value, (*outer, key))
         elif value is not None and not isinstance(value, list):
             whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
             yield ".".join((*outer, key)), str(int(value) if whole else value)
-
-
-def joined_tables(path: Path, tables: Sequence[Table]) -> Table:
-    """The rows of several tables under one another."""
-    rows = [
-        (place, RecordRow({column.heading: column.cells[row] for column in table.columns}))
-        for table in tables
-        for row, place in enumerate(table.places)
-    ]
-    return table_of(path, rows)

@@ -12,10 +12,6 @@ NO_ANSWER = re.compile(
     re.IGNORECASE,
 )
 LARGEST = 1e12
-IDENTIFIER = re.compile(
-    r"(.*_)?(id|index|idx|seed|date|time|timestamp|seconds|duration|number|no\.?)"
-    r"|#|n|row|item|order|turns?|batch|trial|version|dialog(ue)?|conversation|sitting|unnamed:.*"
-)
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)*\.?|[.,]\d+)([eE][-+]?\d+)?")
 THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 YES_OR_NO = {
@@ -29,11 +25,6 @@ Cell = tuple[str, str]  # Where it stands, and its text.
 def is_missing(text: str) -> bool:
     """Whether a cell gives no answer, perhaps with a reason, as `N/A (no errors)` does."""
     return text.lower() in MISSING or bool(NO_ANSWER.fullmatch(text))
-
-
-def is_identifier(name: str) -> bool:
-    """Whether a column of numbers with this name counts or labels, rather than rates."""
-    return bool(IDENTIFIER.fullmatch(name))
 
 
 def read_numbers(name: str, cells: Sequence[Cell]) -> list[float | None] | None:

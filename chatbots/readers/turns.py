@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from analysis.readers.logs import PARTNER, RATER
-from analysis.readers.table import Chat, name_key
-from analysis.records import Message
+from chatbots.conversation import Turn
+from chatbots.files.json_records import BadRecord
+from chatbots.readers.table import Chat, name_key
 
 TRANSCRIPT_KEYS = (
     *("messages", "conversations", "conversation", "dialog", "dialogue", "turns", "chat"),
@@ -25,10 +25,6 @@ UNSEEN = {"system", "developer", "tool", "function", "function_call", "observati
 _LABEL = re.compile(rf"^[ \t]*({'|'.join(PEOPLE | BOTS)}|system)[ \t]*:", re.I | re.MULTILINE)
 
 
-class UnreadableTurn(ValueError):
-    """Says what is wrong with a record's messages."""
-
-
 def transcript_key(fields: Mapping[str, Any]) -> str | None:
     return next((key for key in TRANSCRIPT_KEYS if _is_transcript(fields.get(key))), None)
 
@@ -40,11 +36,11 @@ def take_transcript(fields: dict[str, Any]) -> Chat | None:
     reply = next((key for key in REPLY_KEYS if _is_prose(fields.get(key))), None)
     prompt = next((key for key in PROMPT_KEYS if isinstance(fields.get(key), str)), None)
     if reply and not chat and prompt:  # The prompt stays a field, since it is also the item.
-        chat = (Message(seat=RATER, text=fields[prompt]),)
-    if reply and chat and chat[-1].seat == RATER:
+        chat = (Turn("human", fields[prompt]),)
+    if reply and chat and chat[-1].speaker == "human":
         text = fields.pop(reply)
         label = _LABEL.match(text)
-        chat += (Message(seat=PARTNER, text=text[label.end() :].strip() if label else text),)
+        chat += (Turn("bot", text[label.end() :].strip() if label else text),)
     return chat if key or chat else None
 
 
@@ -64,9 +60,9 @@ def read_turns(value: Any) -> Chat:
     if len(others) == 1 and speakers & PEOPLE and not speakers & BOTS:
         bots = others  # The bot speaks under its own name.
     elif others:
-        raise UnreadableTurn(f"the speaker {min(others)[:40]!r} is neither user nor assistant")
+        raise BadRecord(f"the speaker {min(others)[:40]!r} is neither user nor assistant")
     return tuple(
-        Message(seat=RATER if who in PEOPLE else PARTNER, text=text)
+        Turn("human" if who in PEOPLE else "bot", text)
         for who, text in turns
         if text and (who in PEOPLE or who in bots)
     )
@@ -90,7 +86,7 @@ def _turn(turn: Any, number: int) -> tuple[str, str]:
         else None
     )
     if not isinstance(who, str):
-        raise UnreadableTurn(f"message {number} has no role or speaker")
+        raise BadRecord(f"message {number} has no role or speaker")
     text = next((turn[key] for key in TEXT_KEYS if key in turn), None)
     if isinstance(text, list):  # Parts, of which images and reasoning are not shown as text.
         parts = [{"text": part} if isinstance(part, str) else part for part in text]
@@ -99,5 +95,5 @@ def _turn(turn: Any, number: int) -> tuple[str, str]:
         ]
         text = "\n".join(str(part.get("text") or "") for part in shown)
     if isinstance(text, dict):
-        raise UnreadableTurn(f"message {number} holds an object where its text should be")
+        raise BadRecord(f"message {number} holds an object where its text should be")
     return name_key(who), "" if text is None else str(text)

@@ -1,0 +1,1 @@
+"""One small module for each layout of log. `chatbots.readers.registry` lists them."""
