@@ -62,7 +62,6 @@ def test_repeated_messages_whatever_their_case_but_not_short_ones():
 
 
 def test_pasted_messages_are_not_also_called_fast():
-    """Field lesson 40."""
     assert list(flags(typing={"keys": 2, "pasted": 30, "seconds": 0.5})) == ["pasted_messages"]
 
 

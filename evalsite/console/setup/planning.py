@@ -110,7 +110,11 @@ def _starting_point(study: Study) -> tuple[type[PlanForm], dict[str, Any]]:
         size = round(1 / (1 + math.exp(-size)), 3) if is_vote else size
         initial |= {"looks": rule.looks, "power": rule.power, "amount": size}
     return (
-        VotePlanForm if is_vote else TranscriptPlanForm if protocol.transcripts else PlanForm,
+        VotePlanForm
+        if is_vote
+        else PlanForm
+        if protocol.trial_kind.is_live
+        else TranscriptPlanForm,
         initial,
     )
 
@@ -128,7 +132,7 @@ def _measure(study: Study, origin: str) -> tuple[dict[str, float], list[str]]:
     rating = question.name if question and question.is_rating else None
     pilot = pilots.variances_from_pilot(dataset, rating, origin)
     figures = {name: getattr(pilot, name) for name in ("sd", "rater_share", "cost_per_dialogue")}
-    if study.protocol.transcripts:
+    if not study.protocol.trial_kind.is_live:
         figures["transcript_share"] = pilots.transcript_share_from_pilot(dataset, rating, origin)
     known = {name: round(figure, 3) for name, figure in figures.items() if figure is not None}
     return known, list(pilot.notes)
