@@ -53,7 +53,17 @@ def cost_sentence(data: ReportData) -> str:
 def quotas(data: ReportData) -> dict[str, int]:
     """How many rated views of each bot the study file asks for."""
     protocol = data.study.protocol
-    return {bot: protocol.quota(bot) for bot in protocol.bots} if protocol else {}
+    if not (protocol and data.is_read):
+        return {bot: protocol.quota(bot) for bot in protocol.bots} if protocol else {}
+    # The protocol still counts a transcript that was erased, which has no messages.
+    kept = (
+        d for d in data.dataset.dialogues if d.messages and d.name not in protocol.known_answers
+    )
+    stored = Counter(each.bot for each in kept)
+    wanted = {bot: stored[bot] * protocol.raters_per_transcript for bot in protocol.bots}
+    if shared := protocol.in_every_pair:
+        wanted[shared] = sum(wanted.values()) - wanted[shared]
+    return wanted
 
 
 def is_running(data: ReportData) -> bool:
