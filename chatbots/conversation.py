@@ -1,6 +1,7 @@
 """A chat as a bot or a listener sees it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 
@@ -27,6 +28,17 @@ class Turn:
     text: str
     steps: tuple[Step, ...] = ()
 
+    @property
+    def said(self) -> str:
+        """All of the turn that is meant for the other side, before its calls and after them."""
+        texts = [step.text for step in self.steps if step.kind == "text"]
+        return "\n\n".join(filter(None, [*texts, self.text]))
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing was said or done. In a live chat, only a content filter causes that."""
+        return not (self.said.strip() or any(step.kind == "tool" for step in self.steps))
+
 
 @dataclass(frozen=True)
 class Conversation:
@@ -37,3 +49,12 @@ class Conversation:
     fact_pool: tuple[str, ...] = ()  # Facts that might be true of the human.
     seed: int = 0
     context: str = ""  # What the task tells the bot and does not tell the worker.
+    # The rest stays out of `repr`, which identifies the settings of a simulated chat.
+    task: str = field(default="", repr=False)  # What the worker was asked to do.
+    chat_id: str = field(default="", repr=False)  # Opaque, and the same in every turn of a chat.
+    # What the worker wrote or brought earlier, by the name that a placeholder uses for it.
+    values: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    # The JSON value that the bot last left under "session" in a reply's details.
+    session: Any = field(default=None, repr=False, hash=False)
+    # Set, from 0, by a caller that repeats failed attempts itself. The bot then makes only one.
+    attempt: int | None = field(default=None, repr=False)

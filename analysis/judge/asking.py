@@ -7,7 +7,7 @@ from analysis.judge.cases import Case
 from analysis.judge.form import read_answers
 from analysis.judge.prompt import REMINDER
 from analysis.records import Answer
-from chatbots.bots.base import Bot, BotError, Conversation, Reply, Turn
+from chatbots.bots.base import Bot, BotError, Conversation, Reply, Turn, total_tokens
 from chatbots.bots.registry import why_cut_off
 from chatbots.words import some_of
 
@@ -26,9 +26,11 @@ class Verdict:
     def is_complete(self) -> bool:
         return len(self.answers) == len(self.case.fields)
 
-    def tokens(self, kind: str) -> int:
-        """`kind` is "prompt" or "completion". It is 0 if the server does not count them."""
-        return sum(reply.details.get(f"{kind}_tokens") or 0 for reply in self.replies)
+    @property
+    def tokens(self) -> dict[str, int]:
+        """Of every attempt, as far as the server counts them."""
+        wasted = self.error.details if self.error else {}
+        return total_tokens(*(reply.details for reply in self.replies), wasted)
 
     @property
     def fault(self) -> str:
@@ -43,7 +45,7 @@ class Verdict:
 
 
 def ask(judge: Bot, case: Case, seed: int = 0) -> Verdict:
-    """A reply that lacks valid answers gets one reminder, unless it ran out of room."""
+    """A reply that lacks valid answers gets one reminder, unless it was cut off or filtered."""
     transcript = (Turn("human", case.text),)
     verdict = Verdict(case, [], [])
     for _ in range(2):

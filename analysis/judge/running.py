@@ -18,7 +18,7 @@ from analysis.judge.prompt import PROMPT_VERSION
 from chatbots.bots.registry import build_bot
 from chatbots.bots.spec import LanguageModelSpec
 from chatbots.errors import UserError
-from surveys.models import Judgement, Message, Study
+from surveys.models import Judgement, Message, Study, Usage
 from surveys.study_file.judge import judge_digest
 
 MOST_FAULTS_IN_A_ROW = 5  # More would only spend money on a judge that does not work.
@@ -51,9 +51,14 @@ class Tally:
     def add(self, verdict: Verdict) -> None:
         self.answered += verdict.is_complete
         self.faults += [verdict.fault] * (not verdict.is_complete)
-        self.faults_in_a_row = 0 if verdict.is_complete else self.faults_in_a_row + 1
-        self.prompt_tokens += verdict.tokens("prompt")
-        self.completion_tokens += verdict.tokens("completion")
+        if verdict.is_complete:
+            self.faults_in_a_row = 0
+        elif not any(reply.is_filtered for reply in verdict.replies):  # That is about one case.
+            self.faults_in_a_row += 1
+        if verdict.error and verdict.error.is_outage:
+            self.faults_in_a_row = MOST_FAULTS_IN_A_ROW
+        self.prompt_tokens += verdict.tokens.get("prompt_tokens", 0)
+        self.completion_tokens += verdict.tokens.get("completion_tokens", 0)
 
     @property
     def has_given_up(self) -> bool:
@@ -137,6 +142,7 @@ def _still_exists(case: Case) -> bool:
 @transaction.atomic
 def _store(plan: Plan, verdict: Verdict) -> None:
     plan.study.lock()
+    Usage.record(plan.study.pk, "", Usage.Purpose.JUDGE, verdict.tokens)
     if not _still_exists(verdict.case):
         return
     places = [int(part) for place in verdict.case.key for part in place] + [None, None]
@@ -150,6 +156,6 @@ def _store(plan: Plan, verdict: Verdict) -> None:
     if verdict.replies:
         row.reply = verdict.replies[-1].text
         row.model = verdict.replies[-1].details.get("model") or ""
-    row.prompt_tokens += verdict.tokens("prompt")
-    row.completion_tokens += verdict.tokens("completion")
+    row.prompt_tokens += verdict.tokens.get("prompt_tokens", 0)
+    row.completion_tokens += verdict.tokens.get("completion_tokens", 0)
     row.save()

@@ -1,7 +1,8 @@
 """What a bot receives and returns. Bots keep no state between calls."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any, Protocol, runtime_checkable
 
 from chatbots.conversation import Conversation, Step, Turn
@@ -19,6 +20,11 @@ __all__ = [
     "WaitingBot",
 ]
 
+# The details that count what was paid for. They add up over the attempts at a turn.
+TOKENS = ("prompt_tokens", "completion_tokens", "reasoning_tokens")
+MOST_TOKENS = 2**31  # No turn takes so many, so such a count is a fault of the server.
+FILTERED = "[A content filter stopped this reply.]"  # Stands for it wherever only text can.
+
 # Is given all of the reply that may be shown so far, each time that changes.
 OnText = Callable[[str], None]
 
@@ -30,6 +36,22 @@ class Reply:
     details: dict[str, Any] = field(default_factory=dict)
     steps: tuple[Step, ...] = ()
 
+    @property
+    def turn(self) -> Turn:
+        return Turn("bot", self.text, self.steps)
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether the provider's content filter stopped it. It then has no text."""
+        return bool(self.details.get("filtered"))
+
+    @property
+    def is_empty(self) -> bool:
+        return self.turn.is_empty and not self.is_filtered
+
+    def with_details(self, details: Mapping[str, Any]) -> "Reply":
+        return replace(self, details={**self.details, **details})
+
 
 class BotError(Exception):
     """The bot could not answer. `permanent` says that asking again will not help."""
@@ -37,6 +59,25 @@ class BotError(Exception):
     def __init__(self, message: str, *, permanent: bool = False) -> None:
         super().__init__(message)
         self.permanent = permanent
+        self.details: dict[str, Any] = {}  # The tokens that were spent in vain.
+        self.retry_after = 0.0  # The seconds for which the server asked to be left alone.
+        self.is_outage = False  # Every other chat with this bot will fail in the same way.
+        self.was_turned_away = False  # The bot cannot have begun work on the turn.
+
+
+def total_tokens(*details: Mapping[str, Any]) -> dict[str, int]:
+    """The sum of each count that any of these details holds."""
+    totals: dict[str, int] = {}
+    for each, name in product(details, TOKENS):
+        if isinstance(tokens := each.get(name), int) and 0 <= tokens < MOST_TOKENS:
+            totals[name] = totals.get(name, 0) + tokens
+    return totals
+
+
+def continued(conversation: Conversation, reply: Reply) -> Conversation:
+    """The conversation once the reply has been given."""
+    session = reply.details.get("session", conversation.session)
+    return replace(conversation, transcript=(*conversation.transcript, reply.turn), session=session)
 
 
 @runtime_checkable

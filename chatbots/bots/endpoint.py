@@ -1,222 +1,221 @@
 """A bot behind any server that speaks OpenAI's chat completions protocol."""
 
 import asyncio
-import os
-from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+import json
+from collections.abc import Awaitable
+from dataclasses import dataclass, field, replace
+from typing import Any
 from urllib.parse import urlsplit
 
-from chatbots.bots.base import BotError, Conversation, OnText, Reply, Turn
+from chatbots.bots.base import BotError, Conversation, OnText, Reply, Turn, total_tokens
 from chatbots.bots.completions import Choice, Completion
 from chatbots.bots.dialect import LIMITS, Dialect
-from chatbots.bots.prompting import tidy_reply, turn_seed
+from chatbots.bots.prompting import as_reply, filtered_reply
 from chatbots.bots.reasoning import began_in_reasoning, is_unmarked
+from chatbots.bots.refusals import Refusal
+from chatbots.bots.remote import RemoteBot, wait_for
 from chatbots.bots.spec import KEY_PREFIX, OpenAISpec
 from chatbots.bots.streaming import Preview
-from chatbots.bots.transport import Refusal, Server
+from chatbots.bots.transport import MAX_BODY_BYTES
 from chatbots.errors import UserError
 
 OPENAI_HOST = "api.openai.com"
-FIRST_PAUSE_SECONDS = 0.5
-MAX_PAUSE_SECONDS = 10.0  # A person is waiting, whatever Retry-After asks for.
 PARALLEL_REQUESTS = 8
+# What a server shows this many times over is taken to be its way, and not a passing fault.
+ENOUGH_EVIDENCE = 3
 # A message with a short answer, and room enough for a model to finish reasoning about it.
 PROBE = Conversation((Turn("human", "Reply with the one word OK."),))
 PROBE_TOKENS = 1500
 
-Result = TypeVar("Result")
-
 
 @dataclass
-class _Job:
-    """The work on one turn, which may take several requests."""
-
+class _Attempt:
     conversation: Conversation
     preview: Preview | None = None
     completions: list[Completion] = field(default_factory=list)  # All that were paid for.
 
+    async def counted(self, work: Awaitable[list[Reply]]) -> list[Reply]:
+        """Each reply gets all of the attempt's tokens, since only one of them will be stored."""
+        try:
+            replies = await work
+        except BotError as error:
+            error.details = self._tokens()
+            raise
+        return [reply.with_details(self._tokens()) for reply in replies]
 
-class EndpointBot:
+    def _tokens(self) -> dict[str, int]:
+        return total_tokens(*(each.tokens for each in self.completions))
+
+
+class EndpointBot(RemoteBot):
+    spec: OpenAISpec
+
     def __init__(self, spec: OpenAISpec) -> None:
-        self.spec = spec
-        self.key = _read_key(spec)
-        self.server = Server(spec, self.key)
-        # The rest is what the server's answers have shown so far.
-        self.takes_n = True
-        self.dialect = Dialect(limit=LIMITS[_is_openai(spec)], seed=spec.send_seed)
-        self.starts_in_reasoning = spec.starts_in_reasoning
-
-    def reply(self, conversation: Conversation) -> Reply:
-        return _wait_for(self.reply_async(conversation))
-
-    def candidates(self, conversation: Conversation, count: int) -> list[Reply]:
-        """One request where the server honours `n`, else one request a candidate."""
-        return _wait_for(self._candidates(_Job(conversation), count))
-
-    async def reply_async(self, conversation: Conversation, on_text: OnText | None = None) -> Reply:
-        job = _Job(conversation, Preview(on_text, self.spec.max_reply_chars) if on_text else None)
-        return _with_usage(await self._ask(job), job.completions)[0]
-
-    async def _candidates(self, job: _Job, count: int) -> list[Reply]:
-        replies: list[Reply] = []
-        if self.takes_n:
-            try:
-                replies = await self._ask(job, count)
-                self.takes_n = any(len(each.choices) >= count for each in job.completions)
-            except Refusal as refusal:
-                if refusal.status not in (400, 422):
-                    raise
-                replies = await self._ask(job)
-                self.takes_n = False
-        if not self.takes_n:
-            limit = asyncio.Semaphore(PARALLEL_REQUESTS)
-
-            async def one(draw: int) -> list[Reply]:
-                async with limit:
-                    return await self._ask(job, draw=draw)
-
-            draws = range(len(replies), count)
-            results = await asyncio.gather(*map(one, draws), return_exceptions=True)
-            replies += [result[0] for result in results if isinstance(result, list)]
-            if not replies:
-                raise next(result for result in results if isinstance(result, BaseException))
-        return _with_usage(replies[:count], job.completions)
-
-    async def _ask(self, job: _Job, count: int = 1, draw: int = 0) -> list[Reply]:
-        """Replies that are not empty, after as many retries as the settings allow."""
-        attempt = 0
-        while True:
-            # The same seed would bring the same empty reply again.
-            seed = turn_seed(job.conversation, draw) ^ attempt
-            try:
-                completion = await self._complete(self.spec, job, count, seed)
-                await self._learn_how_it_reasons(job, completion)
-                return self._replies(completion)
-            except BotError as error:
-                if job.preview:
-                    job.preview.show("", starts_in_reasoning=False)
-                if error.permanent or attempt == self.spec.retries:
-                    raise
-                asked = error.pause if isinstance(error, Refusal) else 0.0
-                pause = max(asked, FIRST_PAUSE_SECONDS * 2**attempt)
-                await asyncio.sleep(min(pause, MAX_PAUSE_SECONDS))
-            attempt += 1
-
-    async def _complete(self, spec: OpenAISpec, job: _Job, count: int, seed: int) -> Completion:
-        """Rewords the request for as long as the server objects to something that can go."""
-
-        def on_written(text: str) -> None:
-            if job.preview and job.preview.is_due:
-                # Until one whole reply has shown otherwise, unmarked text may be reasoning.
-                job.preview.show(text, self.starts_in_reasoning is not False)
-
-        tried = [self.dialect]
-        while True:
-            request = tried[-1].request(spec, job.conversation, count, seed, bool(job.preview))
-            try:
-                job.completions.append(
-                    completion := await self.server.complete(request, on_written)
-                )
-            except Refusal as refusal:
-                # A chat template that refuses the messages makes some servers answer 500.
-                adapted = tried[-1].adapted(request, refusal.complaint)
-                if refusal.status not in (400, 422, 500) or adapted in tried:
-                    raise
-                tried.append(adapted)
-            else:
-                if len(tried) > 1:
-                    self.dialect = tried[-1]
-                return completion
-
-    async def _learn_how_it_reasons(self, job: _Job, completion: Completion) -> None:
-        """Some chat templates open the reasoning, so a reply cut off there looks like an answer."""
-        if self.spec.starts_in_reasoning is not None:
-            return
-        if not any(began_in_reasoning(turn.text) for turn in job.conversation.transcript):
-            self._note(completion.choices)  # Otherwise the model may only be quoting the worker.
-        if self.starts_in_reasoning is None and any(map(_is_unclear, completion.choices)):
-            extra = {k: v for k, v in self.spec.extra_body.items() if k not in LIMITS}
-            changes = {"system_prompt": "", "max_tokens": PROBE_TOKENS, "extra_body": extra}
-            probe = _Job(PROBE, completions=job.completions)
-            try:
-                answer = await self._complete(self.spec.model_copy(update=changes), probe, 1, 0)
-                self._note(answer.choices)
-            except Refusal as refusal:
-                if not refusal.permanent:
-                    raise
-            self.starts_in_reasoning = bool(self.starts_in_reasoning)
-
-    def _note(self, choices: list[Choice]) -> None:
-        if any(began_in_reasoning(choice.text) for choice in choices):
-            self.starts_in_reasoning = True
-        elif any(choice.text.strip() and not _is_unclear(choice) for choice in choices):
-            self.starts_in_reasoning = bool(self.starts_in_reasoning)
-
-    def _replies(self, completion: Completion) -> list[Reply]:
-        replies = []
-        for choice in completion.choices:
-            if self.starts_in_reasoning and _is_unclear(choice):
-                continue
-            limit = self.spec.max_reply_chars
-            text, truncated = tidy_reply(choice.text, limit, ran_out=choice.was_cut_off)
-            details = {"model": completion.model, "finish_reason": choice.finish_reason}
-            if text:
-                extra = {} if self.dialect.system_role else {"system_role": False}
-                replies.append(Reply(text, {**details, "truncated": truncated, **extra}))
-        if not replies:
-            raise BotError(
-                f"{self.spec.base_url} gave an empty reply. "
-                "If the model reasons before it answers, raise `max_tokens`."
-            )
-        return replies
-
-
-def _is_unclear(choice: Choice) -> bool:
-    """Whether the text could be either an unfinished answer or unfinished reasoning."""
-    return choice.was_cut_off and bool(choice.text.strip()) and is_unmarked(choice.text)
-
-
-def _wait_for(work: Coroutine[Any, Any, Result]) -> Result:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:  # As in a notebook, where this thread cannot start a second loop.
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
-    return asyncio.run(work)
-
-
-def _is_openai(spec: OpenAISpec) -> bool:
-    return urlsplit(spec.base_url).hostname == OPENAI_HOST
-
-
-def _read_key(spec: OpenAISpec) -> str:
-    if spec.api_key_env is None:
-        if _is_openai(spec):
+        is_openai = urlsplit(spec.base_url).hostname == OPENAI_HOST
+        if is_openai and spec.api_key_env is None:
             raise UserError(
                 f'OpenAI needs a key. Add api_key_env = "{KEY_PREFIX}OPENAI" to the bot and put '
                 "the key in that environment variable, or set `base_url` to another server."
             )
-        return ""
-    key = os.environ.get(spec.api_key_env, "").strip()
-    if not key:
-        raise UserError(f"Put the API key in the environment variable {spec.api_key_env}.")
-    if not (key.isascii() and key.isprintable()):
-        raise UserError(f"{spec.api_key_env} holds characters that no key has. Copy it again.")
-    return key
+        super().__init__(spec)
+        # The rest is what the server's answers have shown so far.
+        self.dialect = Dialect(limit=LIMITS[is_openai], seed=spec.send_seed)
+        self.accepted: list[Dialect] = []  # In the latest requests.
+        self.reasoning_lead = (
+            0  # Replies that began in unmarked reasoning, less those that did not.
+        )
+
+    async def attempt(self, conversation: Conversation, on_text: OnText | None) -> Reply:
+        preview = Preview(on_text, self.spec.max_reply_chars) if on_text else None
+        attempt = _Attempt(conversation, preview)
+        return (await attempt.counted(self._ask(attempt)))[0]
+
+    def candidates(self, conversation: Conversation, count: int) -> list[Reply]:
+        async def once(chat: Conversation) -> list[Reply]:
+            attempt = _Attempt(chat)
+            return await attempt.counted(self._candidates(attempt, count))
+
+        return wait_for(self.with_retries(once, conversation))
+
+    async def _candidates(self, attempt: _Attempt, count: int) -> list[Reply]:
+        """One request where the server honours `n`, else one request a candidate."""
+        try:
+            replies = await self._ask(attempt, count)
+        except Refusal as refusal:
+            if refusal.status not in (400, 422):
+                raise
+            replies = await self._ask(attempt)
+        if replies[0].is_filtered:
+            return replies
+        drawn = max(len(each.choices) for each in attempt.completions)
+        limit = asyncio.Semaphore(PARALLEL_REQUESTS)
+
+        async def one(draw: int) -> list[Reply]:
+            async with limit:
+                return await self._ask(attempt, draw=draw)
+
+        more = await asyncio.gather(*map(one, range(drawn, count)), return_exceptions=True)
+        replies += [each[0] for each in more if isinstance(each, list) and each[0].text]
+        return replies[:count]
+
+    async def _ask(self, attempt: _Attempt, count: int = 1, draw: int = 0) -> list[Reply]:
+        """The replies that have text, or else one that was filtered."""
+        try:
+            completion, dialect = await self._complete(self.spec, attempt, count, draw)
+        except Refusal as refusal:
+            if not refusal.is_filter:
+                raise
+            return [filtered_reply()]
+        in_reasoning = await self._began_in_reasoning(attempt, completion)
+        details = {"model": completion.model, **dialect.left_out()}
+        replies = [
+            self._read(choice, in_reasoning).with_details(details) for choice in completion.choices
+        ]
+        usable = [each for each in replies if each.text] or [r for r in replies if r.is_filtered]
+        if not usable:
+            raise self._why_no_reply(completion.choices[0] if completion.choices else Choice())
+        return usable
+
+    def _read(self, choice: Choice, in_reasoning: bool) -> Reply:
+        limit, ending = self.spec.max_reply_chars, choice.ending
+        reply = as_reply(choice.text, limit, ran_out=ending == "cut", reasoning=choice.reasoning)
+        if ending == "filtered":
+            reply = filtered_reply(reply)
+        elif ending in ("call", "broken") or (in_reasoning and _is_unclear(choice)):
+            reply = replace(reply, text="")
+        return reply.with_details({"finish_reason": choice.finish_reason})
+
+    def _why_no_reply(self, choice: Choice) -> BotError:
+        where = self.spec.base_url
+        if choice.ending == "call":
+            return BotError(
+                f"The model at {where} called a tool, which a bot of kind `openai` cannot run. "
+                'Serve it as an agent, and use kind = "http", "ag-ui" or "python".',
+                permanent=True,
+            )
+        if choice.ending == "broken":
+            return BotError(f"{where} broke off its answer ({choice.finish_reason or 'no end'}).")
+        cure = " If the model reasons before it answers, raise `max_tokens`."
+        return BotError(f"{where} gave an empty reply.{cure * (choice.ending == 'cut')}")
+
+    async def _complete(
+        self, spec: OpenAISpec, attempt: _Attempt, count: int = 1, draw: int = 0
+    ) -> tuple[Completion, Dialect]:
+        """Rewords the request for as long as the server objects to something that can go."""
+        tried = [self.dialect]
+        while True:
+            request = tried[-1].request(
+                spec, attempt.conversation, count, draw, bool(attempt.preview)
+            )
+            try:
+                completion = await self._send(request, attempt)
+                break
+            except Refusal as refusal:
+                adapted = tried[-1].adapted(request, refusal.status, refusal.complaint)
+                if refusal.is_filter or adapted in tried:
+                    raise
+                tried.append(adapted)
+        self.accepted = [*self.accepted[1 - ENOUGH_EVIDENCE :], tried[-1]]
+        if self.accepted.count(tried[-1]) == ENOUGH_EVIDENCE:
+            self.dialect = tried[-1]
+        return completion, tried[-1]
+
+    async def _send(self, request: dict[str, Any], attempt: _Attempt) -> Completion:
+        completion, url = Completion(), f"{self.spec.base_url}/chat/completions"
+        attempt.completions.append(completion)
+        async with self.server.post(url, request, self.server.authorization) as response:
+            if not response.is_stream:
+                completion.add(json.loads(await response.read()), is_streamed=False)
+            else:
+                async for events in response.batches():
+                    for event in events:
+                        completion.add(event, is_streamed=True)
+                    for choice in completion.choices:
+                        response.check_size(len(choice.text + choice.reasoning), MAX_BODY_BYTES)
+                        self._show(choice, attempt.preview)
+                    if completion.error:
+                        break
+        if completion.error:
+            raise self.server.refusal(completion.error)
+        return completion
+
+    def _show(self, choice: Choice, preview: Preview | None) -> None:
+        if preview and preview.is_due:
+            preview.show(choice.text, self._may_begin_in_reasoning and not choice.reasoning)
+
+    @property
+    def _may_begin_in_reasoning(self) -> bool:
+        stated = self.spec.starts_in_reasoning
+        return self.reasoning_lead >= 0 if stated is None else stated
+
+    async def _began_in_reasoning(self, attempt: _Attempt, completion: Completion) -> bool:
+        """Some chat templates open the reasoning, so a reply cut off there looks like an answer."""
+        self._weigh(completion)
+        is_unclear = any(map(_is_unclear, completion.choices))
+        if self.spec.starts_in_reasoning is not None or not (
+            is_unclear and self._may_begin_in_reasoning
+        ):
+            return self._may_begin_in_reasoning
+        extra = {k: v for k, v in self.spec.extra_body.items() if k not in LIMITS}
+        changes = {"system_prompt": "", "max_tokens": PROBE_TOKENS, "extra_body": extra}
+        probe = _Attempt(PROBE, completions=attempt.completions)
+        try:
+            answer, _ = await self._complete(self.spec.model_copy(update=changes), probe)
+        except Refusal as refusal:
+            if not refusal.permanent:
+                raise
+            return False
+        self._weigh(answer)
+        return any(began_in_reasoning(choice.text) for choice in answer.choices)
+
+    def _weigh(self, completion: Completion) -> None:
+        for choice in completion.choices[:1]:
+            if choice.ending == "whole" and choice.text.strip():
+                lead = self.reasoning_lead + (1 if began_in_reasoning(choice.text) else -1)
+                self.reasoning_lead = max(-ENOUGH_EVIDENCE, min(lead, ENOUGH_EVIDENCE))
 
 
-def _with_usage(replies: list[Reply], completions: list[Completion]) -> list[Reply]:
-    """Give each reply the whole turn's token counts, since only one of them will be stored."""
-    usages = [completion.usage for completion in completions if completion.usage]
-    usage = {
-        "requests": len(completions),
-        "prompt_tokens": sum(u.prompt_tokens or 0 for u in usages) if usages else None,
-        "completion_tokens": sum(u.completion_tokens or 0 for u in usages) if usages else None,
-    }
-    if reasoning := sum(u.reasoning_tokens or 0 for u in usages):
-        usage["reasoning_tokens"] = reasoning
-    return [Reply(reply.text, {**reply.details, **usage}) for reply in replies]
+def _is_unclear(choice: Choice) -> bool:
+    """Whether the text could be either an unfinished answer or unfinished reasoning."""
+    is_bare = bool(choice.text.strip()) and is_unmarked(choice.text) and not choice.reasoning
+    return choice.ending == "cut" and is_bare

@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from chatbots.bots.base import BotError, Conversation, OnText, Reply
-from chatbots.bots.prompting import chat_messages, tidy_reply, turn_seed
+from chatbots.bots.prompting import as_reply, chat_messages, turn_seed
 from chatbots.bots.reasoning import is_mark, is_unmarked, opens_reasoning
 from chatbots.bots.spec import HuggingFaceSpec
 from chatbots.bots.streaming import Preview
@@ -117,22 +117,23 @@ class HuggingFaceBot:
             "model": self.spec.model,
             "prompt_tokens": len(prompt),
             "completion_tokens": int((ended.cumsum(dim=1) == 0).sum()),
-        }
+        } | ({} if self.shared.system_role else {"system_role": False})
         replies = []
         for text, finished in zip(texts, ended.any(dim=1).tolist(), strict=True):
             if in_reasoning and not finished and is_unmarked(text):
                 continue
-            text, truncated = tidy_reply(text, self.spec.max_reply_chars, ran_out=not finished)
-            reason = "stop" if finished else "length"
-            if text:
-                extra = {"finish_reason": reason, "truncated": truncated}
-                replies.append(Reply(text, details | extra))
+            reply = as_reply(text, self.spec.max_reply_chars, ran_out=not finished)
+            if reply.text:
+                reason = "stop" if finished else "length"
+                replies.append(reply.with_details({**details, "finish_reason": reason}))
         if not replies:
-            raise BotError(
+            error = BotError(
                 f"{self.spec.model} gave an empty reply. "
                 "If the model reasons before it answers, raise `max_tokens`.",
                 permanent=True,
             )
+            error.details = details
+            raise error
         return replies
 
     def _decode(self, tokens: torch.Tensor) -> str:

@@ -57,7 +57,7 @@ def build_plugin(spec: PythonSpec) -> "PluginBot":
 
 
 class PluginBot:
-    """Holds a user's class to the interface: a reply with words in it, or a BotError."""
+    """Holds a user's class to the interface: a reply that is not empty, or a BotError."""
 
     def __init__(self, name: str, bot: Any) -> None:
         self.name = name
@@ -86,7 +86,7 @@ class PluginBot:
             raise BotError(
                 f"The Python bot {self.name!r} must return a string or a Reply.", permanent=True
             )
-        replies = [reply for reply in replies if reply.text.strip()]
+        replies = [reply for reply in replies if not reply.is_empty]
         if not replies:
             raise BotError(f"The Python bot {self.name!r} gave an empty reply.")
         return replies

@@ -2,19 +2,19 @@
 
 import random
 import re
+from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
-from chatbots.bots.base import Conversation
+from chatbots.bots.base import FILTERED, Conversation, Reply, Step, Turn
+from chatbots.bots.placeholders import fill, names_in, quoted, values_of
 from chatbots.bots.reasoning import split_reasoning
 
-PERSONA_MARK = "{persona}"
-CONTEXT_MARK = "{context}"
 ROLES = {"human": "user", "bot": "assistant"}
 # Many chat templates insist that the user speaks first.
 OPENING = "(Your partner has joined. Send the first message.)"
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
-_MARK = re.compile(f"{re.escape(PERSONA_MARK)}|{re.escape(CONTEXT_MARK)}")
 # A cut reply may end after a sentence, or after a line that does not announce more.
 _END = re.compile(r"[.!?…؟।][\"'”’»)*_]*(?=\s|\Z)|[。！？][」』”）]*|(?<=[^\s:：])(?=[ \t]*\n)")
 # What stands before an item's text: "2.", "**2.**", "### Step 2.", "b)" or a bullet.
@@ -31,8 +31,8 @@ def chat_messages(
     For a model without a `system_role`, the prompt opens the first user message.
     """
     turns = [
-        {"role": ROLES[speaker], "content": "\n".join(turn.text for turn in run)}
-        for speaker, run in groupby(conversation.transcript, key=lambda turn: turn.speaker)
+        {"role": ROLES[speaker], "content": "\n".join(turn.said for turn in run)}
+        for speaker, run in groupby(history(conversation), key=lambda turn: turn.speaker)
     ]
     if not turns or turns[0]["role"] == "assistant":
         turns.insert(0, {"role": "user", "content": OPENING})
@@ -44,19 +44,74 @@ def chat_messages(
     return turns
 
 
+def history(conversation: Conversation) -> list[Turn]:
+    """The transcript without filtered exchanges, which would have every later turn filtered too."""
+    turns: list[Turn] = []
+    for turn in conversation.transcript:
+        if turn.speaker == "human" or not turn.is_empty:
+            turns.append(turn)
+        elif turns and turns[-1].speaker == "human":
+            turns.pop()
+    return turns
+
+
+def logged_messages(turns: Sequence[Turn]) -> list[dict[str, Any]]:
+    """The turns with all their steps, in the layout of OpenAI's chat messages."""
+    return [message for at, turn in enumerate(turns) for message in _logged(turn, at)]
+
+
+def _logged(turn: Turn, position: int) -> Iterator[dict[str, Any]]:
+    before: dict[str, str] = {}  # What goes into the next message.
+    for index, step in enumerate(turn.steps):
+        if step.kind != "tool":
+            key = "content" if step.kind == "text" else "reasoning_content"
+            before[key] = "\n\n".join(filter(None, [before.get(key), step.text]))
+            continue
+        call_id = f"call_{position}_{index}"
+        function = {"name": step.name, "arguments": step.arguments}
+        call = {"id": call_id, "type": "function", "function": function}
+        yield {"role": "assistant", "content": None, **before, "tool_calls": [call]}
+        if step.result is not None:
+            error = {"is_error": True} if step.is_error else {}
+            yield {"role": "tool", "tool_call_id": call_id, "content": step.result, **error}
+        before = {}
+    text = "\n\n".join(filter(None, [before.pop("content", ""), turn.text]))
+    if text or before or turn.is_empty:
+        yield {
+            "role": ROLES[turn.speaker],
+            "content": FILTERED if turn.is_empty else text,
+            **before,
+        }
+
+
 def _filled_in(system_prompt: str, conversation: Conversation) -> str:
-    facts = "\n".join(f"- {fact}" for fact in conversation.persona)
-    values = {PERSONA_MARK: facts, CONTEXT_MARK: conversation.context}
-    filled = _MARK.sub(lambda mark: values[mark[0]], system_prompt)
-    if facts and PERSONA_MARK not in system_prompt:
-        filled += f"\n\nYou play this character:\n{facts}"
+    values = values_of(conversation)
+    from_worker = {name: quoted(value) for name, value in conversation.values.items()}
+    filled = fill(system_prompt, from_worker | values)
+    if values["persona"] and "persona" not in names_in(system_prompt):
+        filled += f"\n\nYou play this character:\n{values['persona']}"
     return filled.strip()
 
 
 def turn_seed(conversation: Conversation, draw: int = 0) -> int:
-    """A seed that differs by dialogue, turn and draw, and fits any server's 32-bit integer."""
+    """A seed that differs by dialogue, turn, draw and attempt, and fits a 32-bit integer."""
     key = f"{conversation.seed}/{len(conversation.transcript)}/{draw}"
-    return random.Random(key).randrange(2**31)
+    return random.Random(key).randrange(2**31) ^ (conversation.attempt or 0)
+
+
+def as_reply(written: str, max_chars: int, *, ran_out: bool = False, reasoning: str = "") -> Reply:
+    """What a model wrote, with its reasoning as a step. `reasoning` came in a field of its own."""
+    marked, answer = split_reasoning(written, is_whole=not ran_out)
+    text, truncated = tidy_reply(answer, max_chars, ran_out=ran_out)
+    steps = (Step("reasoning", each) for each in map(printable, (reasoning, marked)) if each)
+    return Reply(text, {"truncated": truncated}, tuple(steps))
+
+
+def filtered_reply(written: Reply | None = None) -> Reply:
+    """What had been written before the filter stopped it is kept for the researcher."""
+    if written is None:
+        return Reply("", {"filtered": True})
+    return Reply("", {"filtered": True, "withheld": written.text}, written.steps)
 
 
 def tidy_reply(text: str, max_chars: int, *, ran_out: bool) -> tuple[str, bool]:
@@ -64,7 +119,7 @@ def tidy_reply(text: str, max_chars: int, *, ran_out: bool) -> tuple[str, bool]:
 
     `ran_out` says that the model reached its token limit, so probably stopped mid-sentence.
     """
-    text = printable(split_reasoning(text, is_whole=not ran_out)[1])
+    text = printable(text)
     if not ran_out and len(text) <= max_chars:
         return text, False
     # One character more shows whether a full stop at the limit ends a sentence or is in "3.14".

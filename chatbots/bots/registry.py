@@ -3,6 +3,7 @@
 import difflib
 import pkgutil
 import threading
+import uuid
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,12 +12,13 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from chatbots.bots.base import Bot, Conversation, Reply, Turn
-from chatbots.bots.completions import CUT_OFF
+from chatbots.bots.completions import ENDINGS
 from chatbots.bots.kinds import KINDS
 from chatbots.bots.plugins import plugin_targets
 from chatbots.bots.spec import BotSpec
 from chatbots.dealing import deal
 from chatbots.errors import UserError
+from chatbots.hub import require_torch
 from chatbots.personas import builtin_personas
 
 EXTRAS = ("transformers",)  # Packages that come with the extra of the same name.
@@ -79,7 +81,7 @@ def _settings_reader() -> TypeAdapter[BotSpec]:
 
 def build_bot(spec: BotSpec) -> Bot:
     """The process's one bot with these settings. Loading one does not hold up the others."""
-    key = spec.model_dump_json()
+    key = _key(spec)
     with _locks.setdefault(key, threading.Lock()):
         if key not in _bots:
             _bots[key] = _build(spec)
@@ -88,10 +90,16 @@ def build_bot(spec: BotSpec) -> Bot:
 
 def built_bot(spec: BotSpec) -> Bot | None:
     """The same bot if it has been built already. It never waits, so an event loop may call it."""
-    return _bots.get(spec.model_dump_json())
+    return _bots.get(_key(spec))
+
+
+def _key(spec: BotSpec) -> str:
+    return f"{type(spec).__name__} {spec.model_dump_json()}"
 
 
 def _build(spec: BotSpec) -> Bot:
+    if spec.computes_locally or spec.rerank:
+        require_torch()
     try:
         bot = pkgutil.resolve_name(KINDS[spec.kind].bot)(spec)
     except ModuleNotFoundError as error:
@@ -115,15 +123,15 @@ def ping(spec: BotSpec, conversation: Conversation | None = None) -> Reply:
     """
     chat = conversation or deal(builtin_personas(), seed=0).conversation
     transcript = chat.transcript or (Turn("human", GREETING),)
-    return build_bot(spec).reply(replace(chat, transcript=transcript))
+    return build_bot(spec).reply(replace(chat, transcript=transcript, chat_id=str(uuid.uuid4())))
 
 
 def why_cut_off(reply: Reply) -> str:
     """The cause and the cure, or nothing if the reply is whole."""
+    if reply.is_filtered:
+        return "The server's content filter stopped the reply. Check `system_prompt`."
     if not reply.details.get("truncated"):
         return ""
-    reason = reply.details.get("finish_reason")
-    if reason == "content_filter":
-        return "The server's content filter cut the reply off. Check `system_prompt`."
-    limit = "max_tokens" if reason in CUT_OFF else "max_reply_chars"
+    reason = str(reply.details.get("finish_reason")).lower()
+    limit = "max_tokens" if ENDINGS.get(reason) == "cut" else "max_reply_chars"
     return f"The reply was cut off. Raise `{limit}`, or ask for shorter replies in `system_prompt`."

@@ -31,12 +31,13 @@ class RerankingBot:
         offered = self.source.candidates(conversation, self.settings.candidates)
         candidates = list({reply.text: reply for reply in offered if reply.text.strip()}.values())
         if not candidates:
+            if offered and not offered[0].is_empty:  # It was filtered, or only called a tool.
+                return offered[0]
             raise BotError("The bot offered no candidate to re-rank.")
         gains = self.expected_gains([reply.text for reply in candidates], conversation)
         ranked = sorted(zip(candidates, gains, strict=True), key=lambda pair: -pair[1])
         top = [{"text": reply.text, "expected_gain": round(gain, 4)} for reply, gain in ranked]
-        best = ranked[0][0]
-        return Reply(best.text, {**best.details, "candidates": top[:CANDIDATES_KEPT]})
+        return ranked[0][0].with_details({"candidates": top[:CANDIDATES_KEPT]})
 
     def expected_gains(self, texts: list[str], conversation: Conversation) -> list[float]:
         """By how many nats the answer to each text is expected to raise the DiscoveryScore."""

@@ -1,11 +1,12 @@
 """A chat with a bot outside any study, for the terminal and for notebooks."""
 
+import uuid
 from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from chatbots.bots.base import Bot, Reply, Turn
+from chatbots.bots.base import Bot, Reply, Turn, continued
 from chatbots.bots.registry import spec_from_fields
 from chatbots.bots.spec import BotSpec
 from chatbots.dealing import deal
@@ -20,15 +21,16 @@ class ChatSession:
 
     def __init__(self, bot: Bot, seed: int = 0) -> None:
         self.bot = bot
-        self.your_persona, self.conversation = deal(builtin_personas(), seed)
+        self.your_persona, dealt = deal(builtin_personas(), seed)
+        self.conversation = replace(dealt, chat_id=str(uuid.uuid4()))
         self.persona = self.conversation.persona
 
     def say(self, text: str) -> Reply:
         """If the bot fails, the transcript stays as it was."""
         transcript = (*self.conversation.transcript, Turn("human", text))
-        reply = self.bot.reply(replace(self.conversation, transcript=transcript))
-        transcript = (*transcript, Turn("bot", reply.text))
-        self.conversation = replace(self.conversation, transcript=transcript)
+        asked = replace(self.conversation, transcript=transcript)
+        reply = self.bot.reply(asked)
+        self.conversation = continued(asked, reply)
         return reply
 
 

@@ -2,7 +2,7 @@
 
 import re
 from typing import Annotated, Any, ClassVar, Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from pydantic import (
     BaseModel,
@@ -15,14 +15,18 @@ from pydantic import (
 )
 
 from chatbots.bots.kinds import KINDS, any_kind_of_settings
+from chatbots.bots.placeholders import names_in
 
 KEY_PREFIX = "EVALSITE_KEY_"
+ATTEMPTS = 3
 DEFAULT_PROMPT = (
     "You are chatting with a stranger, to get to know each other. "
     "Reply with one or two short sentences, as a person would type them."
 )
 ASSISTANT_PROMPT = "You are a helpful assistant. Answer in the user's language.\n\n{context}"
 _ASSISTANT: dict[str, Any] = {"system_prompt": ASSISTANT_PROMPT, "max_reply_chars": 20_000}
+NO_SECRETS = "is stored and exported, so it cannot hold a key or password; use `api_key_env`"
+_CHANGE_A_SETTING = "Remove or change any setting that it names."
 
 # "equal" is the paper's. "adaptive" takes about as long, but spends its simulations on the
 # promising candidates. "fast" does the same with a tenth of them.
@@ -48,6 +52,7 @@ class BaseSpec(Settings):
     default_candidates: ClassVar[int | None] = None
     # The defaults that change in a study of assistants, whose replies are long.
     assistant_defaults: ClassVar[dict[str, Any]] = {}
+    longest_wait: ClassVar[float] = 60  # Seconds, however long a server asks to be left alone.
 
     rerank: RerankSettings | None = None
     kind: str  # Each subclass narrows this to its key in KINDS.
@@ -55,6 +60,15 @@ class BaseSpec(Settings):
     @property
     def computes_locally(self) -> bool:
         return KINDS[self.kind].computes_locally
+
+    @property
+    def attempts(self) -> int:
+        """How often one turn is tried, in a study or outside one."""
+        return ATTEMPTS
+
+    def placeholders(self) -> dict[str, list[str]]:
+        """The names in braces that the study must provide, by the key that holds them."""
+        return {}
 
     def for_assistants(self) -> Self:
         """The same bot, with defaults that suit an assistant wherever the file set nothing."""
@@ -95,6 +109,9 @@ class LanguageModelSpec(BaseSpec):
     top_p: float | None = Field(None, gt=0, le=1)
     max_reply_chars: int = Field(1000, ge=20, le=20_000)
 
+    def placeholders(self) -> dict[str, list[str]]:
+        return {"system_prompt": names_in(self.system_prompt)}
+
     @model_validator(mode="after")
     def _candidates_can_differ(self) -> Self:
         if self.rerank and self.temperature == 0:
@@ -104,22 +121,24 @@ class LanguageModelSpec(BaseSpec):
         return self
 
 
-class OpenAISpec(LanguageModelSpec):
-    """Any server that speaks OpenAI's chat completions protocol."""
+class RemoteSpec(BaseSpec):
+    """A bot behind a server."""
 
-    default_candidates = 5  # Each one is paid for.
-    assistant_defaults = _ASSISTANT | {"max_tokens": 4000, "timeout_seconds": 90.0}
+    address_key: ClassVar[str]  # The field that holds its address.
+    answers_with: ClassVar[str]
+    cures: ClassVar[dict[int, str]] = {401: "Check the key that `api_key_env` names."}  # By status.
 
-    kind: Literal["openai"] = "openai"
-    base_url: str = "https://api.openai.com/v1"
     api_key_env: str | None = None
-    max_tokens: int = Field(200, ge=1, le=100_000)
     timeout_seconds: float = Field(30, gt=0, le=600)
-    retries: int = Field(2, ge=0, le=5)
-    send_seed: bool = True
-    # Whether the chat template opens a block of reasoning. None finds out from the replies.
-    starts_in_reasoning: bool | None = None
-    extra_body: dict[str, JsonValue] = Field(default_factory=dict)  # Sent as it stands.
+    retries: int = Field(ATTEMPTS - 1, ge=0, le=5)
+
+    @property
+    def address(self) -> str:
+        return getattr(self, self.address_key)
+
+    @property
+    def attempts(self) -> int:
+        return self.retries + 1
 
     @field_validator("api_key_env")
     @classmethod
@@ -131,17 +150,43 @@ class OpenAISpec(LanguageModelSpec):
             )
         return name
 
+
+def whole_address(address: str, example: str) -> SplitResult:
+    parts = urlsplit(address.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError(f"write the whole address, such as {example}")
+    if parts.username or parts.password:
+        raise ValueError(f"the address {NO_SECRETS}")
+    return parts
+
+
+class OpenAISpec(LanguageModelSpec, RemoteSpec):
+    """Any server that speaks OpenAI's chat completions protocol."""
+
+    default_candidates = 5  # Each one is paid for.
+    assistant_defaults = _ASSISTANT | {"max_tokens": 4000, "timeout_seconds": 90.0}
+    address_key, answers_with = "base_url", "a chat completion"
+    cures = RemoteSpec.cures | {
+        400: _CHANGE_A_SETTING,
+        403: "Check that the key may use this model.",
+        404: "Check `model`, and `base_url`, which usually ends in /v1.",
+        422: _CHANGE_A_SETTING,
+    }
+
+    kind: Literal["openai"] = "openai"
+    base_url: str = "https://api.openai.com/v1"
+    max_tokens: int = Field(200, ge=1, le=100_000)
+    send_seed: bool = True
+    # Whether the chat template opens a block of reasoning. None finds out from the replies.
+    starts_in_reasoning: bool | None = None
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)  # Sent as it stands.
+
     @field_validator("base_url")
     @classmethod
     def _plain_address(cls, address: str) -> str:
-        parts = urlsplit(address.strip())
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("write the whole address, such as http://localhost:8080/v1")
-        if parts.username or parts.password or parts.query:
-            raise ValueError(
-                "the address is stored and exported, so it cannot hold a password or a query; "
-                "name the key in `api_key_env`"
-            )
+        parts = whole_address(address, "http://localhost:8080/v1")
+        if parts.query:
+            raise ValueError(f"the address cannot hold a query, and {NO_SECRETS}")
         return parts.geturl().rstrip("/").removesuffix("/chat/completions")
 
 

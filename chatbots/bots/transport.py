@@ -1,4 +1,4 @@
-"""One request to a chat completions server, with limits on its time and size.
+"""One request to a bot's server, with limits on its time and size.
 
 This uses aiohttp, which reads a stream for a small part of what OpenAI's own client spends on it
 (`python -m tests.benchmarks.streaming`), and which takes no header from the environment.
@@ -7,8 +7,9 @@ This uses aiohttp, which reads a stream for a small part of what OpenAI's own cl
 import asyncio
 import contextlib
 import json
+import os
 import ssl
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Mapping
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,8 +19,9 @@ import aiohttp
 import httpx
 
 from chatbots.bots.base import BotError
-from chatbots.bots.completions import Completion, StreamReader, read_completion
-from chatbots.bots.spec import OpenAISpec
+from chatbots.bots.refusals import Refusal
+from chatbots.bots.spec import RemoteSpec
+from chatbots.errors import UserError
 from chatbots.version import VERSION
 
 MAX_BODY_BYTES = 2_000_000
@@ -30,122 +32,143 @@ SENT_HEADERS = {
     "Content-Type": "application/json",
     "User-Agent": f"evalsite/{VERSION}",
 }
-STATUS_CURES = {
-    400: "Remove or change the setting that it names, such as `temperature` or `extra_body`.",
-    401: "Check the key that `api_key_env` names.",
-    403: "Check that the key may use this model.",
-    404: "Check `model`, and `base_url`, which usually ends in /v1.",
-}
-STATUS_CURES[422] = STATUS_CURES[400]
-
-
-class Refusal(BotError):
-    def __init__(self, address: str, status: int, complaint: str, retry_after: str) -> None:
-        super().__init__(
-            f"{address} answered {status} ({complaint}). {STATUS_CURES.get(status, '')}".strip(),
-            permanent=status < 500 and status not in (408, 409, 429),
-        )
-        self.status, self.complaint = status, complaint
-        self.pause = float(retry_after) if retry_after.isdecimal() else 0.0
 
 
 class Server:
-    def __init__(self, spec: OpenAISpec, key: str) -> None:
-        self.address, self.seconds, self.key = spec.base_url, spec.timeout_seconds, key
-        self.headers = SENT_HEADERS | ({"Authorization": f"Bearer {key}"} if key else {})
+    def __init__(self, spec: RemoteSpec) -> None:
+        self.spec, self.address, self.key = spec, spec.address, _read_key(spec.api_key_env)
         # aiohttp would find the proxy itself, but would then send passwords from ~/.netrc too.
-        parts, proxies = urlsplit(spec.base_url), getproxies()
+        parts, proxies = urlsplit(self.address), getproxies()
         proxy = proxies.get(parts.scheme) or proxies.get("all")
         self.proxy = None if proxy_bypass(parts.netloc) else proxy
         self.certificates = _certificates()
 
-    async def complete(
-        self, request: dict[str, Any], on_written: Callable[[str], None]
-    ) -> Completion:
-        """If the answer is a stream, `on_written` gets the model's raw text as it grows."""
+    @property
+    def authorization(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
+
+    @contextlib.asynccontextmanager
+    async def post(
+        self, url: str, body: Any, headers: Mapping[str, str]
+    ) -> AsyncIterator["Response"]:
+        """Whatever fails inside the block is raised as a BotError, a ValueError included."""
+        where, seconds, setting = self.address, self.spec.timeout_seconds, self.spec.address_key
+        sent = {name.title(): value for name, value in (*SENT_HEADERS.items(), *headers.items())}
         try:
             # Each request has its own connection, so it can be made from any event loop.
             async with (
-                asyncio.timeout(self.seconds),
+                asyncio.timeout(seconds),
                 aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()) as session,
                 session.post(
-                    f"{self.address}/chat/completions",
-                    json=request,
-                    headers=self.headers,
+                    url,
+                    json=body,
+                    headers=sent,
                     proxy=self.proxy,
                     ssl=self.certificates,
                     allow_redirects=False,
                 ) as response,
             ):
                 if response.status >= 300:
-                    complaint = self._complaint(await self._read(response))
-                    retry_after = response.headers.get("retry-after", "")
-                    raise Refusal(self.address, response.status, complaint, retry_after)
-                if response.content_type == "text/event-stream":
-                    return await self._read_stream(response, on_written)
-                return read_completion(await self._read(response))
+                    said: Any = (await Response(where, response).read()).decode(errors="replace")
+                    with contextlib.suppress(ValueError):
+                        said = json.loads(said)
+                    raise self.refusal(said, response.status, response.headers)
+                yield Response(where, response)
         except TimeoutError as error:
             raise BotError(
-                f"{self.address} did not answer in {self.seconds:g} seconds. "
+                f"{where} did not answer in {seconds:g} seconds. "
                 "If the server is only slow, raise `timeout_seconds`."
             ) from error
         except (aiohttp.ClientConnectorError, aiohttp.InvalidURL) as error:
-            raise BotError(
-                f"Could not reach {self.address}. Check `base_url`, and that the server is running."
-            ) from error
+            raise self._unreachable(error) from error
         except (aiohttp.ClientError, OSError) as error:
-            cause = type(error).__name__
-            raise BotError(f"{self.address} broke off its answer ({cause}).") from None
+            raise BotError(f"{where} broke off its answer ({type(error).__name__}).") from None
         except (ValueError, RecursionError):
-            raise BotError(
-                f"{self.address} did not answer with a chat completion. Check `base_url`."
-            ) from None
+            message = f"{where} did not answer with {self.spec.answers_with}. Check `{setting}`."
+            raise BotError(message) from None
 
-    async def _read(self, response: aiohttp.ClientResponse) -> bytes:
+    def refusal(
+        self, said: Any, status: int = 200, headers: Mapping[str, str] | None = None
+    ) -> Refusal:
+        return Refusal(self.spec, self.key, said, status, headers or {})
+
+    def _unreachable(self, error: Exception) -> BotError:
+        setting = self.spec.address_key
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            cause = getattr(error.certificate_error, "verify_message", "unknown issuer")
+            fault = BotError(
+                f"The certificate of {self.address} is not trusted ({cause}). If your "
+                "organisation issued it, set SSL_CERT_FILE to a file with its root certificate.",
+                permanent=True,
+            )
+            fault.is_outage = True
+        elif isinstance(error, aiohttp.ClientSSLError):
+            fault = BotError(f"{self.address} does not speak HTTPS. Check `{setting}`.")
+        else:
+            cure = f"Check `{setting}`, and that the server is running."
+            fault = BotError(f"Could not reach {self.address}. {cure}")
+        fault.was_turned_away = True
+        return fault
+
+
+class Response:
+    def __init__(self, address: str, response: aiohttp.ClientResponse) -> None:
+        self.address, self.content = address, response.content
+        self.is_stream = response.content_type == "text/event-stream"
+
+    async def read(self, limit: int = MAX_BODY_BYTES) -> bytes:
         body = bytearray()
-        async for data in response.content.iter_any():
+        async for data in self.content.iter_any():
             body += data
-            self._check_size(len(body), MAX_BODY_BYTES)
+            self.check_size(len(body), limit)
         return bytes(body)
 
-    async def _read_stream(
-        self, response: aiohttp.ClientResponse, on_written: Callable[[str], None]
-    ) -> Completion:
-        reader = StreamReader()
-        while not (reader.is_done or reader.error) and (data := await response.content.readany()):
-            reader.feed(data)
-            self._check_size(len(reader.choice.text) + len(reader.unread), MAX_BODY_BYTES)
-            self._check_size(response.content.total_bytes, MAX_STREAM_BYTES)
-            on_written(reader.choice.text)
-            if len(data) < SMALL_READ_BYTES and not (reader.is_done or reader.error):
+    async def batches(self) -> AsyncIterator[list[Any]]:
+        """The JSON values of server-sent events, as many at a time as have arrived."""
+        reader = EventReader()
+        while not reader.is_done and (data := await self.content.readany()):
+            events = reader.feed(data)
+            self.check_size(len(reader.unread), MAX_BODY_BYTES)
+            self.check_size(self.content.total_bytes, MAX_STREAM_BYTES)
+            yield events
+            if len(data) < SMALL_READ_BYTES and not reader.is_done:
                 # With hundreds of streams, waking for each token would take most of a core.
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(response.content.wait_eof(), GATHER_SECONDS)
-        if reader.error:
-            raise BotError(f"{self.address} broke off its answer ({self._in_words(reader.error)}).")
-        reader.feed(b"\n")
-        if not (reader.is_done or reader.choice.finish_reason):
-            raise BotError(f"{self.address} broke off its answer before the end.")
-        return reader.completion
+                    await asyncio.wait_for(self.content.wait_eof(), GATHER_SECONDS)
+        try:
+            last = reader.feed(b"\n")
+        except ValueError:  # A stream that breaks off may end in half an event.
+            return
+        yield last
 
-    def _check_size(self, size: int, limit: int) -> None:
+    def check_size(self, size: int, limit: int) -> None:
         if size > limit:
             raise BotError(f"{self.address} sent over {limit:,} bytes.")
 
-    def _complaint(self, body: bytes) -> str:
-        said: Any = body.decode(errors="replace")
-        with contextlib.suppress(ValueError):
-            said = json.loads(said)
-        return self._in_words(said)
 
-    def _in_words(self, said: Any) -> str:
-        """The message inside an error, in whichever wrapping the server uses, without the key."""
-        if isinstance(said, list) and len(said) == 1:
-            return self._in_words(said[0])
-        if isinstance(said, dict) and (inner := said.get("error") or said.get("message")):
-            return self._in_words(inner)
-        text = str(said or "no reason")
-        return " ".join((text.replace(self.key, "[key]") if self.key else text).split())[:300]
+class EventReader:
+    """Finds the events of a stream, however it is split up."""
+
+    def __init__(self) -> None:
+        self.unread = b""  # The start of a line whose end has not come yet.
+        self.is_done = False
+
+    def feed(self, data: bytes) -> list[Any]:
+        *lines, self.unread = (self.unread + data).split(b"\n")
+        payloads = [line[5:].strip() for line in lines if line.startswith(b"data:")]
+        self.is_done |= b"[DONE]" in payloads
+        return [json.loads(each) for each in payloads if each not in (b"", b"[DONE]")]
+
+
+def _read_key(variable: str | None) -> str:
+    if variable is None:
+        return ""
+    key = os.environ.get(variable, "").strip()
+    if not key:
+        raise UserError(f"Put the API key in the environment variable {variable}.")
+    if not (key.isascii() and key.isprintable()):
+        raise UserError(f"{variable} holds characters that no key has. Copy it again.")
+    return key
 
 
 @cache

@@ -3,17 +3,24 @@
 import asyncio
 import json
 import logging
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from chatbots.bots.base import Bot, BotError, OnText, Reply, WaitingBot
+from django.db import DatabaseError, transaction
+
+from chatbots.bots.base import Bot, BotError, OnText, Reply, WaitingBot, total_tokens
 from chatbots.bots.kinds import KINDS
 from chatbots.bots.registry import build_bot, built_bot
-from chatbots.bots.spec import OpenAISpec
+from chatbots.bots.spec import RemoteSpec
 from chatbots.bots.streaming import ask
 from chatbots.errors import UserError
 from surveys.chat.bot_threads import limit_of, run_for_bot
 from surveys.chat.replies import Task
+from surveys.chat.thread import in_chat_thread
 from surveys.lib.message_text import as_written, one_line
+from surveys.lib.outages import log_fault
+from surveys.models import Arm, Dialogue, Usage, rows
 from surveys.wizard.answering import Wizard
 
 logger = logging.getLogger(__name__)
@@ -25,32 +32,51 @@ LONGEST_REPLY = 20_000
 
 def attempt_seconds(task: Task) -> float:
     """A server's own time-out may be longer than ours, and then it is the one that counts."""
-    own = task.bot.timeout_seconds if isinstance(task.bot, OpenAISpec) else 0
+    own = task.bot.timeout_seconds if isinstance(task.bot, RemoteSpec) else 0
     return max(ATTEMPT_SECONDS, own + ATTEMPT_SECONDS / 4)
 
 
-async def attempt(task: Task, on_text: OnText | None = None) -> Reply:
+async def attempt(
+    task: Task, on_text: OnText | None = None, purpose: str = Usage.Purpose.REPLY
+) -> Reply:
     """Whatever goes wrong is raised as a BotError that is fit to be stored."""
     seconds = attempt_seconds(task)
     try:
         async with asyncio.timeout(seconds):
-            return _checked(await _ask(task, on_text))
+            reply = _checked(await _ask(task, on_text))
     except TimeoutError:
-        error, permanent = f"No reply came within {seconds:g} seconds.", True
+        error = BotError(f"No reply came within {seconds:g} seconds.", permanent=True)
     except BotError as fault:
-        error, permanent = str(fault), fault.permanent
+        error = fault
     except UserError as fault:
-        error, permanent = str(fault), True
+        error = BotError(str(fault), permanent=True)
+        error.was_turned_away = True
     except Exception as fault:
         logger.exception("The bot of dialogue %s crashed.", task.dialogue_id)
-        error, permanent = f"{type(fault).__name__}: {fault}", False
-    raise BotError(one_line(error)[:500], permanent=permanent)
+        error = BotError(f"{type(fault).__name__}: {fault}")
+    else:
+        await _count_tokens(task, purpose, reply.details)
+        return reply
+    await _count_tokens(task, purpose, error.details)
+    error.args = (one_line(str(error))[:700],)
+    raise error
 
 
-def compute_reply(task: Task) -> Reply:
-    """The reply, for a caller who has no event loop."""
-    bot = task.bot if isinstance(task.bot, Wizard) else build_bot(task.bot)
-    return _checked(bot.reply(task.conversation))
+async def _count_tokens(task: Task, purpose: str, details: dict[str, Any]) -> None:
+    """At once, since they are paid for even if the reply is never stored."""
+    try:
+        if tokens := total_tokens(details):
+            await in_chat_thread(_store_usage, task.dialogue_id, purpose, tokens)
+    except DatabaseError as fault:
+        log_fault("The tokens of a reply were not counted", fault)
+
+
+@transaction.atomic
+def _store_usage(dialogue_id: int, purpose: str, tokens: dict[str, int]) -> None:
+    [dialogue] = rows.select(Dialogue, "id", dialogue_id)
+    [arm] = rows.select(Arm, "id", dialogue.arm_id)
+    whose = {"study_id": arm.study_id, "bot": arm.name, "origin": dialogue.origin}
+    rows.insert(Usage(dialogue_id=dialogue_id, purpose=purpose, **whose, **tokens))
 
 
 async def _ask(task: Task, on_text: OnText | None) -> Reply:
@@ -69,9 +95,9 @@ async def _ask(task: Task, on_text: OnText | None) -> Reply:
 
 
 def _checked(reply: Reply) -> Reply:
-    text = as_written(reply.text[:LONGEST_REPLY])
-    if not text:
+    is_cut = len(reply.text.rstrip()) > LONGEST_REPLY
+    reply = replace(reply, text=as_written(reply.text[:LONGEST_REPLY]))
+    if reply.is_empty:
         raise BotError("The reply was empty.")
     json.dumps(reply.details, allow_nan=False)  # Fail here, as the bot's fault, not when storing.
-    is_cut = len(reply.text.rstrip()) > LONGEST_REPLY
-    return Reply(text, {**reply.details, "truncated": True} if is_cut else reply.details)
+    return reply.with_details({"truncated": True}) if is_cut else reply

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from chatbots.bots.base import BotError
@@ -12,11 +12,14 @@ from chatbots.conversation import Conversation, Turn
 from chatbots.dealing import deal
 from chatbots.errors import UserError
 from chatbots.personas import builtin_personas
-from surveys.models import Study
+from surveys.models import Study, Usage
 from surveys.sitting.personas import persona_pool
 from surveys.study_file.language import in_language_of, translated
+from surveys.study_file.placeholders import worker_names
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.tasks import Task
+
+EXAMPLE = "An example"  # In place of what a worker would have written.
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class BotCheck:
     fault: str = ""
     seconds: float = 0  # Loading included, the first time.
     cut_off: str = ""  # Why the reply is not whole, and the cure.
+    details: dict[str, Any] = field(default_factory=dict)  # Of the reply, or of the error.
 
 
 def check_bots(
@@ -41,20 +45,25 @@ def check_bots(
     if tasks:
         with in_language_of(protocol):
             opening = Turn("human", translated(tasks[0].text))
-        chat = replace(chat, transcript=(opening,), context=tasks[0].context)
+        chat = replace(chat, transcript=(opening,), context=tasks[0].context, task=opening.text)
     for name, partner in protocol.bots.items():
         if not isinstance(partner, BaseSpec):
             continue
         started = time.perf_counter()
+        examples = dict.fromkeys(worker_names(partner), EXAMPLE)
         try:
-            reply = ping(runnable(partner.model_dump()), chat)
-        except (BotError, UserError) as error:
+            reply = ping(runnable(partner.model_dump()), replace(chat, values=examples))
+        except BotError as error:
+            yield BotCheck(name, fault=str(error), details=error.details)
+        except UserError as error:
             yield BotCheck(name, fault=str(error))
         else:
             seconds = time.perf_counter() - started
-            yield BotCheck(name, reply.text, seconds=seconds, cut_off=why_cut_off(reply))
+            yield BotCheck(name, reply.turn.said, "", seconds, why_cut_off(reply), reply.details)
 
 
 def check_study_bots(study: Study) -> Iterator[BotCheck]:
     tasks = [Task(*row) for row in study.tasks.values_list("name", "text", "context")[:1]]
-    return check_bots(study.protocol, study.runnable, persona_pool(study), tasks)
+    for check in check_bots(study.protocol, study.runnable, persona_pool(study), tasks):
+        Usage.record(study.pk, check.bot, Usage.Purpose.CHECK, check.details)
+        yield check

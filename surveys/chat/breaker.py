@@ -12,6 +12,8 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from chatbots.bots.base import BotError
+from chatbots.bots.spec import ATTEMPTS
 from surveys.chat.replies import LEASE
 from surveys.lib.announcements import announce_on_commit
 from surveys.models import (
@@ -26,7 +28,7 @@ from surveys.models import (
     Trial,
 )
 from surveys.models.participation import CHATTING
-from surveys.sitting.leaving import ATTEMPTS, LONGEST_WAIT, record_failure
+from surveys.sitting.leaving import LONGEST_WAIT, give_up_on_reply
 
 logger = logging.getLogger(__name__)
 
@@ -36,24 +38,21 @@ COMPLETE = (Dialogue.Status.ENDED, Dialogue.Status.RATED)
 
 
 @transaction.atomic
-def handle_failure(job_id: int, error: str, *, permanent: bool) -> bool:
-    """Deal with a failed attempt at a reply. Returns whether to try again at once."""
+def handle_failure(job_id: int, fault: BotError) -> bool:
+    """Deal with a failed attempt at a reply. Returns whether the caller should try again."""
     job = _lock_owed(job_id)
     if job is None:
         return False
-    if not _count_failure(job, error):
-        return record_failure(job_id, error, permanent=permanent)
-    job.errors.append(error)
-    job.leased_until = _last_moment(job)  # No runner takes the job until a reset ends this lease.
+    is_tripped = _count_failure(job, fault)
+    is_last = len(job.errors) + 1 - job.excused >= _attempts(job.dialogue.arm)
+    if not is_tripped and (fault.permanent or is_last):
+        give_up_on_reply(job_id, str(fault))
+        return False
+    job.errors.append(str(fault))
+    if is_tripped:
+        job.leased_until = _last_moment(job)  # No runner takes it until a reset ends this lease.
     job.save(update_fields=["errors", "leased_until"])
-    return False
-
-
-@transaction.atomic
-def handle_silence(job_id: int, error: str) -> None:
-    """Count a request that has timed out while the bot's own retries go on."""
-    if job := _lock_owed(job_id):
-        _count_failure(job, error)
+    return not is_tripped
 
 
 def tell_waiting_workers() -> None:
@@ -95,11 +94,15 @@ def _lock_owed(job_id: int) -> ReplyJob | None:
     job = ReplyJob.objects.select_related("dialogue__study", "dialogue__arm").get(pk=job_id)
     job.dialogue.study.lock()
     Trial.objects.showing(job.dialogue).get().lock_dialogues()
-    job.refresh_from_db(fields=["status", "errors"])
+    job.refresh_from_db(fields=["status", "errors", "excused", "leased_until"])
     return job if job.status == ReplyJob.Status.OWED else None
 
 
-def _count_failure(job: ReplyJob, error: str) -> bool:
+def _attempts(arm: Arm) -> int:
+    return getattr(arm.partner, "attempts", ATTEMPTS)
+
+
+def _count_failure(job: ReplyJob, fault: BotError) -> bool:
     """Returns whether the bot's breaker is tripped now."""
     arm = job.dialogue.arm
     # A rehearsal should report a fault at once, and its load must not pause real workers.
@@ -111,8 +114,9 @@ def _count_failure(job: ReplyJob, error: str) -> bool:
         in_a_row = breaker.failed_at and not _has_replied_since(arm, breaker.failed_at)
         breaker.failures = breaker.failures + 1 if in_a_row else 1
         breaker.failed_at = timezone.now()
-        if breaker.failures >= FAILURES_TO_TRIP or _keeps_losing_workers(arm):
-            _trip(breaker, job, error)
+        is_many = breaker.failures >= max(FAILURES_TO_TRIP, _attempts(arm) + 1)
+        if fault.is_outage or is_many or _keeps_losing_workers(arm):
+            _trip(breaker, job, str(fault))
         breaker.save()
     if breaker.tripped_at is not None:
         _tell_workers(arm)

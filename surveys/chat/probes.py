@@ -1,6 +1,7 @@
 """Finds out when a failing bot works again. A probe may cost tokens, so few are made."""
 
 import asyncio
+import uuid
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,12 +10,11 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from chatbots.bots.base import BotError, Turn
-from chatbots.bots.spec import OpenAISpec
 from surveys.chat import replies
 from surveys.chat.attempts import attempt, attempt_seconds
 from surveys.chat.breaker import reset, tell_waiting_workers
 from surveys.lib.outages import log_fault
-from surveys.models import Breaker, Origin, Recruitment, Study
+from surveys.models import Breaker, Origin, Recruitment, Study, Usage
 from surveys.sitting.demand import outstanding, sittings_needed
 
 FIRST_PAUSE = timedelta(seconds=5)
@@ -90,16 +90,15 @@ def _probe_task(breaker: Breaker) -> replies.Task:
     task = replies.describe(breaker.job)
     failed_turn = task.conversation.transcript[: breaker.job.position]
     transcript = failed_turn if breaker.relapsed else (GREETING,)
-    bot = task.bot
-    if isinstance(bot, OpenAISpec):
-        bot = bot.model_copy(update={"retries": 0})
-    return replace(task, bot=bot, conversation=replace(task.conversation, transcript=transcript))
+    # A bot with a session of its own must not take the probe for a part of the worker's chat.
+    apart = {"chat_id": str(uuid.uuid4()), "session": None}
+    return replace(task, conversation=replace(task.conversation, transcript=transcript, **apart))
 
 
 async def _probe(breaker: Breaker, task: replies.Task) -> None:
     error = ""
     try:
-        await attempt(task)
+        await attempt(task, purpose=Usage.Purpose.PROBE)
     except BotError as fault:
         error = str(fault) or "It gave no reason."
     try:

@@ -1,13 +1,13 @@
 """The life of a reply that a bot owes, as the database sees it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
-from chatbots.bots.base import Conversation, Reply
+from chatbots.bots.base import BotError, Conversation, Reply, total_tokens
 from chatbots.bots.spec import BotSpec
 from surveys.models import Message, Participation, ReplyJob, Seat, rows
 from surveys.models.participation import time_limit
@@ -37,10 +37,18 @@ class Task:
     position: int = 0
     chat: Chat = field(default_factory=Chat)
     side_by_side: tuple[int, ...] = ()  # The ids of A's and B's dialogues, if there are two.
+    wasted: dict[str, int] = field(default_factory=dict)  # The tokens of failed attempts.
 
     @property
     def dialogue_ids(self) -> tuple[int, ...]:
         return self.side_by_side or (self.dialogue_id,)
+
+    def after(self, fault: BotError) -> "Task":
+        """The next attempt at the same turn."""
+        following = replace(self.conversation, attempt=(self.conversation.attempt or 0) + 1)
+        return replace(
+            self, conversation=following, wasted=total_tokens(self.wasted, fault.details)
+        )
 
 
 def unclaimed_jobs(dialogue_id: int | None = None) -> list[int]:
@@ -89,7 +97,7 @@ def task_for(job: ReplyJob, seats: list[Seat], messages: list[Message]) -> Task:
         bot = Wizard.in_seat(seat, job.chosen)
     else:
         bot = dialogue.study.runnable(seat.bot_settings)
-    conversation = conversation_for(job.position, seats, messages)
+    conversation = replace(conversation_for(job.position, seats, messages), attempt=len(job.errors))
     protocol = dialogue.study.protocol
     return Task(
         job.pk,
@@ -126,10 +134,11 @@ def deliver(task: Task, reply: Reply, ready_at: datetime, lateness: float | None
     if lateness is None:
         lateness = max(0.0, (ready_at - due_at).total_seconds())
     else:
-        due_at += timedelta(seconds=len(reply.text) / task.chat.stream_speed)
+        due_at += timedelta(seconds=len(reply.turn.said) / task.chat.stream_speed)
     message = Message(
         position=job.position,
         text=reply.text,
+        steps=[step.as_json() for step in reply.steps],
         details=reply.details,
         latency=(ready_at - job.created_at).total_seconds(),
         lateness=lateness,

@@ -11,8 +11,8 @@ from channels.exceptions import ChannelFull
 from channels.layers import get_channel_layer
 from django.conf import settings
 
-from chatbots.bots.base import BotError, Reply
-from chatbots.bots.spec import OpenAISpec
+from chatbots.bots.base import BotError, total_tokens
+from chatbots.bots.remote import pause_after
 from surveys.chat import breaker, replies
 from surveys.chat.attempts import attempt
 from surveys.chat.pacing import Draft, pace
@@ -21,7 +21,7 @@ from surveys.lib.announcements import announce
 from surveys.lib.outages import OUTAGES, log_fault
 
 CHANNEL = "replies"  # Where bot workers listen.
-RETRY_SECONDS = 1
+RETRY_SECONDS = 1  # For the database.
 DRAIN_SECONDS = 10
 
 _running: dict[int, asyncio.Task[None]] = {}
@@ -104,10 +104,10 @@ async def _write(draft: Draft) -> None:
     """Ask the bot until it has replied, or until its job has failed or been put off."""
     while draft.ready_at is None:
         try:
-            draft.finish(await _attempt_and_watch(draft))
+            reply = await attempt(draft.task, draft.write if draft.task.chat.stream else None)
+            draft.finish(reply.with_details(total_tokens(reply.details, draft.task.wasted)))
         except BotError as fault:
-            draft.write("")
-            if not await _may_retry(draft.task, fault):
+            if not await _may_retry(draft, fault):
                 draft.finish(None)
 
 
@@ -125,33 +125,19 @@ async def _settle(draft: Draft) -> bool:
             # It uses up an attempt; otherwise the same reply would be bought again at every lease.
             log_fault("A reply could not be stored", fault)
             error = BotError(f"Its reply could not be stored: {type(fault).__name__}.")
-            return not await _may_retry(draft.task, error)
+            return not await _may_retry(draft, error)
     return True
 
 
-async def _may_retry(task: replies.Task, fault: BotError) -> bool:
+async def _may_retry(draft: Draft, fault: BotError) -> bool:
+    """Whether the bot may be asked again. If so, this returns when it is time to."""
+    task = draft.task
+    draft.write("")
+    draft.task = task.after(fault)
     # The lease is not renewed meanwhile, since a tripped breaker sets a longer one.
     _leased.discard(task.job_id)
-    handle = database_sync_to_async(breaker.handle_failure)
-    if not await handle(task.job_id, str(fault), permanent=fault.permanent):
+    if not await database_sync_to_async(breaker.handle_failure)(task.job_id, fault):
         return False
     _leased.add(task.job_id)
-    await asyncio.sleep(RETRY_SECONDS)
+    await asyncio.sleep(pause_after(fault, task.conversation.attempt or 0))
     return True
-
-
-async def _attempt_and_watch(draft: Draft) -> Reply:
-    """A bot that hangs takes several time-outs to give up, so the breaker hears of the first."""
-    task = draft.task
-    asking = attempt(task, draft.write if task.chat.stream else None)
-    if not (isinstance(task.bot, OpenAISpec) and task.bot.retries):
-        return await asking
-    seconds = task.bot.timeout_seconds
-    work = asyncio.ensure_future(asking)
-    try:
-        if not (await asyncio.wait([work], timeout=seconds))[0] and not draft.text:
-            error = f"{task.bot.base_url} did not answer in {seconds:g} seconds."
-            await database_sync_to_async(breaker.handle_silence)(task.job_id, error)
-        return await work
-    finally:
-        work.cancel()

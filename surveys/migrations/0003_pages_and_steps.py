@@ -1,11 +1,14 @@
 """A sitting's page is kept apart from its status, and a message has steps."""
 
 import json
+from itertools import islice
 
 from django.db import migrations, models
 from django.db.models import Exists, F, OuterRef, Q, Subquery
+from django.utils import timezone
 
 PAGES = ["entered", "screening", "briefing", "waiting", "chatting", "rating", "closing"]
+TOKENS = ["prompt_tokens", "completion_tokens", "reasoning_tokens"]
 
 
 def fill_in_pages(apps, editor):
@@ -44,6 +47,34 @@ def fill_in_pages(apps, editor):
     if editor.connection.vendor == "postgresql":
         # It alters no table while changed rows have yet to be checked.
         editor.connection.check_constraints()
+
+
+def copy_tokens(apps, editor):
+    Message, Judgement, Usage = (
+        apps.get_model("surveys", name).objects.using(editor.connection.alias)
+        for name in ("Message", "Judgement", "Usage")
+    )
+
+    def usage(details, **whose):
+        tokens = {name: n for name in TOKENS if isinstance(n := details.get(name), int) and n > 0}
+        return [Usage.model(**tokens, **whose)] if tokens else []
+
+    def rows():
+        replies = Message.filter(details__has_key="prompt_tokens").select_related("dialogue__arm")
+        for reply in replies.iterator():
+            chat = reply.dialogue
+            whose = {"study_id": chat.study_id, "bot": chat.arm.name, "origin": chat.origin}
+            when = reply.created_at
+            yield from usage(
+                reply.details, purpose="reply", dialogue=chat, created_at=when, **whose
+            )
+        for each in Judgement.iterator():
+            whose = {"study_id": each.study_id, "created_at": each.created_at}
+            yield from usage(vars(each), purpose="judge", **whose)
+
+    every = rows()
+    while batch := list(islice(every, 1000)):
+        Usage.bulk_create(batch)
 
 
 class Migration(migrations.Migration):
@@ -103,4 +134,52 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.RunPython(fill_in_pages),
+        migrations.AddField("replyjob", "is_started", models.BooleanField(default=False)),
+        migrations.CreateModel(
+            "Usage",
+            [
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("study", models.ForeignKey("surveys.study", models.PROTECT, related_name="usage")),
+                ("bot", models.CharField(blank=True, max_length=100)),
+                (
+                    "purpose",
+                    models.CharField(
+                        choices=[
+                            (each, each.title())
+                            for each in (
+                                "reply",
+                                "probe",
+                                "check",
+                                "playground",
+                                "selfchat",
+                                "judge",
+                            )
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "origin",
+                    models.CharField(
+                        blank=True,
+                        choices=[(each, each.title()) for each in ("live", "pilot", "simulated")],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "dialogue",
+                    models.ForeignKey(
+                        "surveys.dialogue", models.PROTECT, null=True, related_name="usage"
+                    ),
+                ),
+                *((name, models.PositiveBigIntegerField(default=0)) for name in TOKENS),
+                ("created_at", models.DateTimeField(default=timezone.now)),
+            ],
+        ),
+        migrations.RunPython(copy_tokens),
     ]

@@ -12,6 +12,7 @@ from surveys.models.recruiting import Posting, Recruitment, Submission
 from surveys.models.scenario import StoredScenario
 from surveys.models.study import Arm, Look, Origin, Study, StudyPersona, StudyTask
 from surveys.models.trial import Showing, Trial
+from surveys.models.usage import Usage
 from surveys.models.weights import WeightFile
 
 __all__ = [
@@ -42,5 +43,6 @@ __all__ = [
     "StudyTask",
     "Submission",
     "Trial",
+    "Usage",
     "WeightFile",
 ]

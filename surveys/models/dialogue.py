@@ -138,6 +138,7 @@ class ReplyJob(StatusModel):
     errors = JSONField(default=list)  # One line per failed attempt.
     # How many of those came before the bot's breaker was last reset, and so use up no attempt.
     excused = models.PositiveSmallIntegerField(default=0)
+    is_started = models.BooleanField(default=False)  # The bot may have been sent this turn.
     held_for_wizard = models.BooleanField(default=False)  # The lease is a live wizard's.
     chosen = JSONField(null=True)  # The reply that a live wizard picked.
 

@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from chatbots.bots.prompting import ROLES
+from chatbots.bots.base import FILTERED
+from chatbots.bots.prompting import logged_messages
 from chatbots.conversation import Turn
 from chatbots.errors import UserError
 from surveys.selfchat.plan import Item, Plan
@@ -25,9 +26,14 @@ def to_record(plan: Plan, bot: str, item: Item, turns: tuple[Turn, ...]) -> Reco
         "provenance": "model-written",
         "simulated_by": getattr(plan.user, "model", plan.user_name),
         "settings": plan.digest(bot, item),
-        "messages": [{"role": ROLES[turn.speaker], "content": turn.text} for turn in turns],
+        "messages": logged_messages(turns),
     }
     return {key: value for key, value in record.items() if value}
+
+
+def as_read(turn: Turn) -> str:
+    """What the simulated user gets of a bot's turn."""
+    return FILTERED if turn.is_empty else turn.said or "(No text.)"
 
 
 def read_finished(path: Path, plan: Plan) -> dict[tuple[str, str], Record]:

@@ -40,6 +40,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Plan:
+    study_id: int
     bots: dict[str, BotSpec]
     user_name: str
     user: BotSpec
@@ -88,7 +89,7 @@ def plan_chats(
     user_name, spec = _user(study, bots, user)
     bot_opens = protocol.chat.first_speaker == "bot"
     turns = turns or protocol.chat.min_turns
-    return Plan(bots, user_name, spec, _items(study, items), turns, bot_opens)
+    return Plan(study.pk, bots, user_name, spec, _items(study, items), turns, bot_opens)
 
 
 def _user(study: Study, bots: dict[str, BotSpec], name: str | None) -> tuple[str, BotSpec]:
@@ -127,7 +128,7 @@ def _items(study: Study, count: int | None) -> list[Item]:
             with in_language_of(protocol):
                 name, text = tasks[number].name, translated(tasks[number].text)
             user = replace(user, context=f"The person was given this task:\n{text}")
-            bot = replace(bot, context=tasks[number].context)
+            bot = replace(bot, context=tasks[number].context, task=text)
         items.append(Item(name, text, user, bot))
     return items
 

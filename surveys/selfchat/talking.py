@@ -1,20 +1,25 @@
 """Runs the chats of a plan. Each is written as it ends, so a run can stop anywhere."""
 
-from collections import defaultdict
+import uuid
+from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
-from chatbots.bots.base import BotError
-from chatbots.bots.registry import build_bot
-from chatbots.bots.spec import LanguageModelSpec
+from chatbots.bots.base import BotError, Conversation, Reply, continued
+from chatbots.bots.registry import build_bot, why_cut_off
+from chatbots.bots.spec import BotSpec, LanguageModelSpec
 from chatbots.conversation import Turn
 from chatbots.errors import UserError
 from surveys.lib.seeds import derive_seed
+from surveys.models import Usage
 from surveys.selfchat import log
 from surveys.selfchat.plan import Item, Plan
+from surveys.study_file.placeholders import worker_names
+from surveys.study_file.protocol import MAX_BOT_NAME_CHARS
 
 MOST_FAULTS_IN_A_ROW = 3  # Of one bot. More would only spend money on chats that break off.
 
@@ -33,19 +38,37 @@ class Talker:
         self.plan = plan
         self.openings = {each["item"]: each["messages"][0]["content"] for each in finished}
         self.locks = {item.name: Lock() for item in plan.items}
+        self.spent: deque[tuple[str, dict[str, Any]]] = deque()  # By whom, and on what.
 
     def chat(self, name: str, item: Item) -> log.Record:
-        bot = build_bot(self.plan.bots[name])
-        turns: tuple[Turn, ...] = ()
+        spec = self.plan.bots[name]
+        unanswered = dict.fromkeys(worker_names(spec), "")
+        chat = replace(item.bot, chat_id=str(uuid.uuid4()), values=unanswered)
         for position in range(2 * self.plan.turns):
-            seed = derive_seed(item.bot.seed, position)
+            turns, seed = chat.transcript, derive_seed(item.bot.seed, position)
             if position % 2 != self.plan.bot_opens:
-                reply = bot.reply(replace(item.bot, transcript=turns, seed=seed))
-                turns += (Turn("bot", reply.text),)
+                chat = continued(chat, self._ask(name, spec, replace(chat, seed=seed)))
             else:
                 text = self._say(item, turns, seed) if turns else self._opening(item, seed)
-                turns += (Turn("human", text),)
-        return log.to_record(self.plan, name, item, turns)
+                chat = replace(chat, transcript=(*turns, Turn("human", text)))
+        return log.to_record(self.plan, name, item, chat.transcript)
+
+    def record_usage(self) -> None:
+        """Chats run in threads of their own, which leave the database alone."""
+        while self.spent:
+            name, details = self.spent.popleft()
+            is_judge = name == "judge" and name not in self.plan.bots
+            bot = "" if is_judge else name[:MAX_BOT_NAME_CHARS]
+            Usage.record(self.plan.study_id, bot, Usage.Purpose.SELFCHAT, details)
+
+    def _ask(self, name: str, spec: BotSpec, conversation: Conversation) -> Reply:
+        try:
+            reply = build_bot(spec).reply(conversation)
+        except BotError as error:
+            self.spent.append((name, error.details))
+            raise
+        self.spent.append((name, reply.details))
+        return reply
 
     def _opening(self, item: Item, seed: int) -> str:
         if item.task_text and not isinstance(self.plan.user, LanguageModelSpec):
@@ -57,15 +80,18 @@ class Talker:
 
     def _say(self, item: Item, turns: tuple[Turn, ...], seed: int) -> str:
         """The user is a bot too, and so sees the two sides swapped."""
-        swapped = tuple(Turn("bot" if t.speaker == "human" else "human", t.text) for t in turns)
+        swapped = tuple(
+            Turn("bot", turn.text) if turn.speaker == "human" else Turn("human", log.as_read(turn))
+            for turn in turns
+        )
+        chat = replace(item.user, transcript=swapped, seed=seed)
         try:
-            return (
-                build_bot(self.plan.user)
-                .reply(replace(item.user, transcript=swapped, seed=seed))
-                .text
-            )
+            reply = self._ask(self.plan.user_name, self.plan.user, chat)
+            if not reply.turn.said:
+                raise BotError(why_cut_off(reply) or "It wrote nothing.")
         except BotError as error:
             raise BotError(f"its simulated user, {self.plan.user_name}, failed. {error}") from error
+        return reply.turn.said
 
 
 def run(
@@ -89,6 +115,7 @@ def run(
                         under_way[pool.submit(talker.chat, bot, item)] = bot
                 for future in wait(under_way, return_when=FIRST_COMPLETED).done:
                     bot = under_way.pop(future)
+                    talker.record_usage()
                     try:
                         log.append(path, future.result())
                         outcome.written, faults_in_a_row[bot] = outcome.written + 1, 0

@@ -11,7 +11,6 @@ from surveys.models import Dialogue, Participation, ReplyJob, Trial
 Status = Participation.Status
 # Sweeps further apart than this mean that the site was down.
 OUTAGE = timedelta(seconds=30)
-ATTEMPTS = 3
 LONGEST_WAIT = timedelta(minutes=10)  # For a reply, whatever keeps it from coming.
 
 
@@ -41,21 +40,18 @@ def _break_off(dialogue: Dialogue, status: str, reason: str) -> None:
 
 
 @transaction.atomic
-def record_failure(job_id: int, error: str, *, permanent: bool) -> bool:
-    """Whether to ask the bot again. If not, the worker is let go, marked as our fault."""
+def give_up_on_reply(job_id: int, error: str) -> None:
+    """The worker is let go, marked as our fault."""
     job = ReplyJob.objects.select_related("dialogue__study").get(pk=job_id)
     job.dialogue.study.lock()
     trial = Trial.objects.showing(job.dialogue).get()
     trial.lock_dialogues()
-    job.refresh_from_db(fields=["status", "errors", "excused"])
+    job.refresh_from_db(fields=["status", "errors"])
     if job.status != ReplyJob.Status.OWED:
-        return False
+        return
     job.errors.append(error)
     job.save(update_fields=["errors"])
-    if not permanent and len(job.errors) - job.excused < ATTEMPTS:
-        return True
     job.move(ReplyJob.Status.FAILED)
     leave(trial.participation, Status.FAILED, "bot_failed")
     beside = Dialogue.objects.filter(seats__showings__trial=trial, reason="bot_failed")
     beside.exclude(pk=job.dialogue_id).update(reason="other_bot_failed")
-    return False

@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from surveys.models import Chore, Participation, ReplyJob
-from surveys.sitting.leaving import LONGEST_WAIT, OUTAGE, record_failure
+from surveys.sitting.leaving import LONGEST_WAIT, OUTAGE, give_up_on_reply
 from surveys.sitting.pages.sequence import present_page
 
 SWEEP_EVERY = timedelta(seconds=2)
@@ -47,7 +47,7 @@ def sweep_overdue() -> None:
         status=ReplyJob.Status.OWED, due_at__lt=timezone.now() - LONGEST_WAIT
     )
     for job_id in stuck.values_list("pk", flat=True):
-        record_failure(job_id, "The reply never came.", permanent=True)
+        give_up_on_reply(job_id, "The reply never came.")
 
 
 @transaction.atomic

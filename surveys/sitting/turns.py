@@ -1,11 +1,13 @@
 """Storing a message and passing the turn, for people and bots alike."""
 
+import uuid
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
-from chatbots.bots.base import Conversation, Turn
+from chatbots.bots.base import Conversation, Step, Turn
 from surveys.lib.seeds import derive_seed, seeded
 from surveys.models import (
     Dialogue,
@@ -108,17 +110,33 @@ def time_for_wizard(seat: Seat) -> timedelta:
 def conversation_for(position: int, seats: list[Seat], messages: list[Message]) -> Conversation:
     """All that the bot or wizard who owes the message at `position` may know."""
     bot, worker = seats[position % 2], seats[1 - position % 2]
-    task_id = bot.dialogue.task_id
+    dialogue = bot.dialogue
+    [task] = rows.select(StudyTask, "id", dialogue.task_id) if dialogue.task_id else [StudyTask()]
+    sessions = [each.details["session"] for each in messages if "session" in each.details]
     return Conversation(
         transcript=tuple(
-            Turn("bot" if message.side == bot.side else "human", message.text)
+            Turn(
+                "bot" if message.side == bot.side else "human",
+                message.text,
+                tuple(Step(**step) for step in message.steps),
+            )
             for message in messages
         ),
         persona=tuple(bot.persona),
         fact_pool=tuple(worker.fact_pool),
-        seed=derive_seed(bot.dialogue.seed, "reply", position),
-        context=rows.select(StudyTask, "id", task_id)[0].context if task_id else "",
+        seed=derive_seed(dialogue.seed, "reply", position),
+        context=task.context,
+        task=task.text,
+        chat_id=_chat_id(dialogue),
+        session=sessions[-1] if sessions else None,
     )
+
+
+def _chat_id(dialogue: Dialogue) -> str:
+    """It holds the time, because a restored backup gives out a dialogue's number again."""
+    which = f"{dialogue.pk} {dialogue.started_at.timestamp()}"
+    digest = salted_hmac("chat", which, dialogue.study.pseudonym_key, algorithm="sha256").digest()
+    return str(uuid.UUID(bytes=digest[:16], version=4))
 
 
 def end_chat(seats: list[Seat]) -> None:

@@ -19,6 +19,7 @@ from surveys.recruiting.offer import advice_on_places
 from surveys.recruiting.posting import has_live_postings
 from surveys.studies.attachments import attachments_of, keep_attachments
 from surveys.studies.materials import Materials
+from surveys.study_file.placeholders import check_placeholders
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.reading import StudyFile, parse_protocol
 from surveys.study_file.renaming import with_name
@@ -47,6 +48,10 @@ def get_study(name: str) -> Study:
     close = difflib.get_close_matches(name, Study.objects.values_list("name", flat=True), n=1)
     cure = f"Did you mean {close[0]}?" if close else "Make one with `study create`."
     raise UserError(f"There is no study {name!r} in {describe_database()}. {cure}")
+
+
+def is_replaced(study: Study) -> bool:
+    return study.name.endswith(f"-replaced-{study.pk}")
 
 
 def versions_of(study: Study) -> list[Study]:
@@ -104,6 +109,7 @@ def save_study(file: StudyFile, *, replace: bool = False, seen: Seen = UNSEEN) -
             seen.check("The study file", file_facts(old))
             if not needs_new_version(old, file):
                 return _change_in_place(old, file)
+        check_placeholders(file.protocol)
         status = old.status if old else Study.Status.OPEN
         notes = _retire(old) if old else []
         materials = Materials.of_file(file)
@@ -245,5 +251,4 @@ def _retire(study: Study) -> list[str]:
 
 
 def _first_name(study: Study) -> str:
-    was_replaced = study.name.endswith(f"-replaced-{study.pk}")
-    return re.sub(r"(-replaced-\d+)+$", "", study.name) if was_replaced else study.name
+    return re.sub(r"(-replaced-\d+)+$", "", study.name) if is_replaced(study) else study.name

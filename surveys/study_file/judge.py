@@ -15,6 +15,8 @@ DEFINING_KEYS = ("kind", "model", "base_url", "revision", "system_prompt", "temp
 
 
 class OpenAIJudge(OpenAISpec):
+    longest_wait = 24 * 3600  # No worker is waiting.
+
     rerank: None = None
     system_prompt: str = Field(JUDGE_PROMPT, max_length=100_000)
     max_reply_chars: int = Field(20_000, ge=20, le=20_000)

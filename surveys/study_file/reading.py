@@ -155,6 +155,8 @@ def parse_study_file(
         protocol = _with_stored_bots(protocol, transcripts)
     tasks = _read_tasks(protocol, find)
     account += task_files.describe_tasks(tasks)
+    if protocol.tasks in named:
+        account += task_files.describe_unused(named[protocol.tasks])
 
     personas: list[Persona] = []
     if protocol.personas == "builtin":

@@ -11,7 +11,7 @@ from chatbots.errors import UserError
 from chatbots.files.json_records import read_json_values
 from chatbots.files.limits import MAX_BYTES, too_large
 from chatbots.files.text import read_text, suffix_of
-from chatbots.tables import column_key, read_table
+from chatbots.tables import column_key, read_rows, read_table
 from chatbots.toml import parse_toml
 from surveys.lib.message_text import as_written, one_line
 from surveys.study_file.protocol import Protocol
@@ -59,6 +59,27 @@ def describe_tasks(tasks: list[Task]) -> list[str]:
         f"Read {len(tasks):,} task{'s' * (len(tasks) != 1)}, {with_context:,} with a context.",
         f"The first is called {first.name}: {one_line(first.text)[:200]}",
     ]
+
+
+def describe_unused(path: Path) -> list[str]:
+    """A line on the columns or keys of a readable file that no task takes."""
+    reader = _READERS[suffix_of(path)]
+    if reader is _from_csv:
+        rows = (cells for _, cells in read_rows(path, _is_header))
+        names = next(filter(_is_header, rows))
+    else:
+        names = list({key: None for _, fields in reader(path) for key in fields})
+    unused = [f"`{name[:50]}`" for name in names if name and column_key(name) not in KEYS]
+    if not unused:
+        return []
+    return [
+        f"Left out of the study: {', '.join(unused[:10])} of {path.name}. "
+        f"A task keeps only {', '.join(KEYS)}."
+    ]
+
+
+def _is_header(cells: list[str]) -> bool:
+    return "text" in map(column_key, cells)
 
 
 def context_warnings(protocol: Protocol, tasks: list[Task]) -> Iterator[str]:

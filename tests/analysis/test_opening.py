@@ -234,6 +234,29 @@ def test_each_bot_has_its_prompt_its_tokens_and_its_share_of_cut_replies():
     assert "Be &lt;b&gt;\nbrief." in report.html()
 
 
+def test_the_report_counts_filtered_turns_and_says_how_a_bot_was_asked_and_who_answered():
+    model = {"kind": "openai", "model": "m", "base_url": "http://127.0.0.1:1/v1"}
+    study = study_record(personas="none", bots={"a": model | {"temperature": 0.2}})
+    turns = [
+        ("Hi", {"truncated": False, "model": "m-10"}),
+        ("", {"filtered": True}),
+        ("Hi", {"truncated": False, "model": "m-11", "system_role": False}),
+    ]
+    chats = [
+        dialogue(n, "a", f"r{n}", {"engagingness": n}).model_copy(
+            update={"messages": [records.Message(seat=1, text=text, details=details)]}
+        )
+        for n, (text, details) in enumerate(turns, 1)
+    ]
+    report = build_report(dataset(study, chats))
+    assert report.tables["bots"]["filtered"].tolist() == [1]
+    warnings = " ".join(report.warnings)
+    assert "A content filter stopped 1 of a's 3 turns." in warnings
+    assert "changed during the study: m-10 (1 turn) and m-11 (1 turn)." in warnings
+    assert "refused the system role in 1 of a's 3 turns" in warnings
+    assert "temperature = 0.2, max_tokens = 200. The prompt went as" in report.html()
+
+
 def test_a_score_keeps_to_its_range_and_the_tables_state_their_scales():
     chats = [dialogue(n, "seq2seq", f"r{n}", {"engagingness": 4}, turns=1 + 5 * n) for n in (0, 1)]
     report = build_report(dataset(study_record(preset_text("paper")), chats))

@@ -11,16 +11,16 @@ from pathlib import Path
 import pytest
 import uvloop
 
-from chatbots.bots import endpoint, streaming
+from chatbots.bots import remote, streaming
 from chatbots.bots.base import BotError, Conversation, Reply, Turn
-from chatbots.bots.completions import StreamReader
-from chatbots.bots.endpoint import EndpointBot
+from chatbots.bots.endpoint import ENOUGH_EVIDENCE, EndpointBot
 from chatbots.bots.plugins import PluginBot
 from chatbots.bots.prompting import chat_messages, tidy_reply
 from chatbots.bots.reasoning import answer_so_far
 from chatbots.bots.registry import build_bot, ping, spec_from_name, why_cut_off
 from chatbots.bots.spec import OpenAISpec
 from chatbots.bots.streaming import ask
+from chatbots.bots.transport import EventReader
 from tests.support import skip_unless
 from tests.support.certificate import make_certificate
 from tests.support.fake_openai import FakeOpenAI
@@ -42,7 +42,7 @@ APART = [
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr(endpoint, "FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(remote, "FIRST_PAUSE_SECONDS", 0.001)
     monkeypatch.setattr(streaming, "UPDATE_SECONDS", 0)
     with FakeOpenAI() as fake:
         yield fake
@@ -62,11 +62,12 @@ def cut(text):
 
 
 @pytest.mark.parametrize("written", MARKED + OPENED_BY_TEMPLATE + APART)
-def test_reasoning_is_never_shown(server, written):
+def test_reasoning_is_kept_as_a_step_and_never_shown(server, written):
     server.script(*[written] * 3)
     talker = bot(server)
     for reply, shown in (streamed(talker), streamed(talker), (talker.reply(HELLO), [])):
         assert reply.text == ANSWER
+        assert [(step.kind, SECRET in step.text) for step in reply.steps] == [("reasoning", True)]
         assert all(map(ANSWER.startswith, shown))
     assert len(server.requests) == 3
 
@@ -89,10 +90,10 @@ def test_a_plain_model_streams_once_one_reply_has_shown_that_it_is_plain(server)
 
 
 def test_reasoning_that_is_cut_off_before_any_mark_is_not_taken_for_an_answer(server):
-    server.script(cut(SECRET), "Easy.</think>OK", cut(SECRET), cut(SECRET))
+    server.script(*[cut(SECRET), "Easy.</think>OK"] * 2)
     with pytest.raises(BotError, match="raise `max_tokens`"):
-        bot(server).reply(HELLO)
-    assert [request["max_tokens"] for request in server.requests] == [200, 1500, 200, 200]
+        bot(server, retries=1).reply(HELLO)
+    assert [request["max_tokens"] for request in server.requests] == [200, 1500] * 2
 
 
 def test_an_answer_that_is_cut_off_is_kept_and_marked(server):
@@ -103,14 +104,21 @@ def test_an_answer_that_is_cut_off_is_kept_and_marked(server):
     assert not why_cut_off(bot(server).reply(HELLO))
 
 
-def test_a_worker_who_types_a_mark_does_not_change_how_the_bot_is_read(server):
-    server.script("You wrote </think> there.")
-    talker = bot(server)
-    talker.reply(Conversation((Turn("human", "Say </think>"),)))
-    assert not talker.starts_in_reasoning
+@pytest.mark.parametrize("plain_replies_before", [0, 1, 5])
+def test_one_stray_closing_mark_does_not_make_later_replies_fail(server, plain_replies_before):
+    talker = bot(server, retries=0)
+    server.script(*[ANSWER] * plain_replies_before, "Hm.</think>Hi.", cut("First this. Then"))
+    for _ in range(plain_replies_before + 1):
+        talker.reply(HELLO)
+    assert talker.reply(HELLO).text == "First this."
+    talker.reply(HELLO)
+    assert streamed(talker)[1]
 
 
-@pytest.mark.parametrize("end", [b"", b'data: {"error": {"message": "Overloaded"}}\n\n'])
+@pytest.mark.parametrize(
+    "end",
+    [b"", b"data: [DONE]\n\n", b'data: {"cho', b'data: {"error": {"message": "Overloaded"}}\n\n'],
+)
 def test_a_stream_that_breaks_off_starts_again_and_doubles_nothing(server, end):
     server.script(b'data: {"choices": [{"delta": {"content": "Half a"}}]}\n\n' + end, "Whole.")
     reply, shown = streamed(bot(server, starts_in_reasoning=False))
@@ -119,10 +127,9 @@ def test_a_stream_that_breaks_off_starts_again_and_doubles_nothing(server, end):
 
 def test_a_stream_may_be_split_anywhere():
     data = ': ping\r\n\r\ndata:{"choices":[{"delta":{"content":"né"}}]}\r\n\r\ndata: [DONE]\n'
-    reader = StreamReader()
-    for byte in data.encode():
-        reader.feed(bytes([byte]))
-    assert (reader.choice.text, reader.is_done) == ("né", True)
+    reader = EventReader()
+    events = [event for byte in data.encode() for event in reader.feed(bytes([byte]))]
+    assert (events, reader.is_done) == ([{"choices": [{"delta": {"content": "né"}}]}], True)
 
 
 def test_slow_replies_hold_no_thread_and_can_be_cancelled(server):
@@ -186,7 +193,7 @@ def test_the_documented_settings_suit_each_server(server, monkeypatch, name):
     monkeypatch.setenv(OpenAISpec(**settings).api_key_env or "UNUSED", "key")
     server.objection, talker = SERVERS[name], bot(server, **settings)
 
-    assert streamed(talker)[0].text
+    assert all(streamed(talker)[0].text for _ in range(ENOUGH_EVIDENCE))
     assert "I keep bees." in server.requests[-1]["messages"][0]["content"]
     asked = len(server.requests)
     talker.reply(HELLO)
@@ -202,7 +209,7 @@ def test_a_limit_in_extra_body_replaces_ours(server):
 @pytest.mark.parametrize("fields", [["temperature"], ["max_tokens", "max_completion_tokens"]])
 def test_a_setting_that_matters_is_never_dropped(server, fields):
     server.objection = refusing(*fields)
-    with pytest.raises(BotError, match="Remove or change") as raised:
+    with pytest.raises(BotError, match="Remove or change any") as raised:
         bot(server, temperature=0.5).reply(HELLO)
     assert raised.value.permanent
 

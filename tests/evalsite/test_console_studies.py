@@ -10,11 +10,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile as Upload
 from chatbots.bots.echo import EchoBot
 from evalsite.console.setup.editor import MAX_ATTACHED_BYTES, line_of
 from surveys.models import Message, Participation, ReplyJob, Study
-from surveys.study_file.reading import MAX_FILE_BYTES, preset_names, preset_text
+from surveys.studies import create_study
+from surveys.study_file.reading import MAX_FILE_BYTES, parse_study_file, preset_names, preset_text
 from tests.support.console import Console, soup_of, table_of, text_of
 from tests.support.fake_openai import FakeOpenAI
 from tests.support.sitting import Worker
 from tests.support.studies import ECHO, make_study, study_text
+from tests.surveys.test_tasks import TASKS, write_tasks
 
 NEW = "/console/new/"
 SAY = "/console/playground/say/"
@@ -188,6 +190,23 @@ def test_the_playground_sends_the_whole_chat_and_names_a_fault(console):
         assert "The bot did not reply" in console.post(SAY, bot=bot, text="4").text
     sent = [(each["role"], each["content"]) for each in server.requests[0]["messages"][-3:]]
     assert sent == [("user", "1"), ("assistant", "2"), ("user", "3")]
+
+
+def test_an_open_playground_follows_an_edit_and_sends_a_tasks_context(console, tmp_path):
+    with FakeOpenAI() as server:
+
+        def save(prompt):
+            bots = {"mine": endpoint(server, system_prompt=prompt)}
+            text = study_text(bots=bots, tasks=write_tasks(tmp_path))
+            return create_study(parse_study_file(text, tmp_path), replace=True)
+
+        bot = f"arm:{save('Old. {context}').arms.get().pk}"
+        study = save("New. {context}")
+        console.post(SAY, bot=bot, seed=0, text="Hello")
+    assert server.requests[0]["messages"][0]["content"] == f"New. {TASKS[0].context}"
+    page = console.text("/console/playground/", bot=bot)
+    assert "Be polite, please" in page and "replaced" not in page
+    assert study.usage.get().purpose == "playground"
 
 
 def test_the_playground_loads_no_bot_by_path(console):

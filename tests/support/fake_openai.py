@@ -41,7 +41,8 @@ class FakeOpenAI:
         """Set the next answers, after which small talk resumes.
 
         A step is a status code, bytes for a raw body, "hang", "trickle", "drop", a reply's text,
-        or a dict with the message's fields and perhaps a `finish_reason`.
+        a dict with the message's fields and perhaps a `finish_reason`, or a tuple of a status, a
+        JSON body and perhaps headers.
         """
         self.steps.extend(steps)
 
@@ -94,6 +95,9 @@ class _Handler(BaseHTTPRequestHandler):
             # Real servers quote a key that they refuse.
             message = f"Refused, with {self.headers.get('Authorization', 'no key')}"
             self.send(step, json.dumps({"error": {"message": message}}).encode())
+        elif isinstance(step, tuple):
+            status, body, *headers = step
+            self.send(status, json.dumps(body).encode(), headers=dict(*headers))
         elif isinstance(step, bytes):
             self.send(200, step, streamed=step.startswith(b"data:"))
         elif request.get("stream"):
@@ -105,8 +109,10 @@ class _Handler(BaseHTTPRequestHandler):
             count = request.get("n", 1) if fake.n == "honour" else 1
             self.send(200, json.dumps(completion(request, step, count)).encode())
 
-    def send(self, status, body, length=None, streamed=False):
+    def send(self, status, body, length=None, streamed=False, headers=None):
         self.send_response(status)
+        for header in (headers or {}).items():
+            self.send_header(*header)
         self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
         self.send_header("Content-Length", str(length or len(body)))
         self.end_headers()
@@ -136,7 +142,9 @@ def events(request, step):
 
 def completion(request, text, count):
     fields = dict(text) if isinstance(text, dict) else {}
-    reason, text = fields.pop("finish_reason", "stop"), "" if fields else text
+    reason = fields.pop("finish_reason", "stop")
+    if isinstance(text, dict):
+        text = content if isinstance(content := fields.get("content"), str) else ""
     start = request.get("seed", 0)
     texts = [
         SMALL_TALK[(start + index) % len(SMALL_TALK)] if text is None else text

@@ -2,8 +2,9 @@
 
 import asyncio
 
+from chatbots.bots.base import BotError
 from surveys.chat import probes, runner
-from surveys.chat.breaker import FAILURES_TO_TRIP, handle_silence
+from surveys.chat.breaker import handle_failure
 from surveys.sitting.entry import enter_preview
 from tests.support.sitting import Worker
 
@@ -21,9 +22,10 @@ def run_background_round():
 
 
 def trip(study, error="The server said no."):
-    """Make a worker's reply fail until the breaker of the study's first bot has tripped."""
+    """Make a worker's reply fail in a way that trips the breaker of the study's first bot."""
     worker = Worker(enter_preview(study, study.arms.first())).start()
     worker.say("hello there")
-    for _ in range(FAILURES_TO_TRIP):
-        handle_silence(worker.seat.dialogue.jobs.get().pk, error)
+    fault = BotError(error)
+    fault.is_outage = True
+    handle_failure(worker.seat.dialogue.jobs.get().pk, fault)
     return worker

@@ -7,14 +7,20 @@ from django.db import transaction
 from django.test import Client
 from django.utils import timezone
 
+from chatbots.bots.registry import build_bot
 from surveys.chat import replies, room
-from surveys.chat.attempts import compute_reply
 from surveys.chat.frames import Rate
 from surveys.sitting.entry import enter, find_by_token, worker_path
 from surveys.sitting.pages.sequence import move_on, present_page
+from surveys.wizard.answering import Wizard
 
 _numbers = itertools.count(1)
 LINES = ["hello there, how are you", "that sounds like good fun", "tell me more about that"]
+
+
+def compute_reply(task):
+    bot = task.bot if isinstance(task.bot, Wizard) else build_bot(task.bot)
+    return bot.reply(task.conversation)
 
 
 def run_owed_replies(dialogue_id=None):

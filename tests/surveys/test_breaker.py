@@ -10,6 +10,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import F
 
+from chatbots.bots.base import BotError
 from evalsite import environment
 from surveys.chat.alerts import send_due_alerts
 from surveys.chat.bot_threads import run_for_bot
@@ -38,7 +39,7 @@ def waiting_for_reply(study, **arrival):
 def fail(worker, times=1):
     for _ in range(times):
         job = worker.seat.dialogue.jobs.latest("position")
-        handle_failure(job.pk, "The server said no.", permanent=False)
+        handle_failure(job.pk, BotError("The server said no."))
 
 
 def test_failures_with_replies_between_them_trip_nothing(study):

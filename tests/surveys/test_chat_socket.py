@@ -7,11 +7,11 @@ from django.utils import timezone
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from evalsite.server import serve_in_thread
-from surveys.chat import replies, runner
+from surveys.chat import replies
 from surveys.models import Message, ReplyJob
 from surveys.sitting.entry import enter_preview
 from tests.support import bots
-from tests.support.sitting import Worker
+from tests.support.sitting import Worker, compute_reply
 from tests.support.sockets import ChatSocket
 from tests.support.studies import ECHO, make_study
 
@@ -77,7 +77,7 @@ def test_a_reply_that_a_dead_server_owed_comes_once_after_a_restart():
     ReplyJob.objects.update(leased_until=timezone.now() + timedelta(seconds=1))
     with serve_in_thread() as url, ChatSocket(url, worker.path) as socket:
         assert socket.messages(2) == EXCHANGE
-    replies.deliver(lost, runner.compute_reply(lost), timezone.now())
+    replies.deliver(lost, compute_reply(lost), timezone.now())
     assert Message.objects.count() == 2
 
 
@@ -98,7 +98,7 @@ def test_one_slow_bot_stalls_no_other_page_or_socket(site):
 
 @pytest.mark.parametrize(("fault", "attempts"), [("permanent", 1), ("crash", 3), ("empty", 3)])
 def test_a_failing_bot_is_never_the_workers_fault(site, monkeypatch, fault, attempts):
-    monkeypatch.setattr(runner, "RETRY_SECONDS", 0)
+    monkeypatch.setattr("chatbots.bots.remote.FIRST_PAUSE_SECONDS", 0)
     worker = chatting(bots={"a": bots.plugin(bots.BrokenBot, fault=fault)})
     with ChatSocket(site.url, worker.path) as socket:
         socket.send(type="say", position=0, text="hello there")
@@ -109,7 +109,7 @@ def test_a_failing_bot_is_never_the_workers_fault(site, monkeypatch, fault, atte
 
 
 def test_nothing_sent_to_the_browser_gives_the_bot_away(site, monkeypatch):
-    monkeypatch.setattr(runner, "RETRY_SECONDS", 0)
+    monkeypatch.setattr("chatbots.bots.remote.FIRST_PAUSE_SECONDS", 0)
     worker = chatting(bots={"mystery": bots.plugin(bots.BrokenBot, fault="busy", times=1)})
     with ChatSocket(site.url, worker.path) as socket:
         socket.send(type="say", position=0, text="hello there")

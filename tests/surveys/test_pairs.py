@@ -6,18 +6,17 @@ import pytest
 from analysis.api import build_report, load
 from analysis.results.looks import take_due_looks
 from surveys.chat import replies, room
-from surveys.chat.attempts import compute_reply
 from surveys.chat.frames import Rate
 from surveys.chat.rules import MessageRefused
 from surveys.models import Answer, Dialogue, Message, ReplyJob, Trial
 from surveys.payments import review
 from surveys.sitting.demand import sittings_needed
 from surveys.sitting.entry import Refusal
-from surveys.sitting.leaving import record_failure
+from surveys.sitting.leaving import give_up_on_reply
 from surveys.sitting.looks import describe_stopping, due_look
 from surveys.studies.erasure import erase, find_person
 from tests.support.console import Console
-from tests.support.sitting import Worker, run_owed_replies
+from tests.support.sitting import Worker, compute_reply, run_owed_replies
 from tests.support.studies import ECHO, RATING, make_study
 
 pytestmark = pytest.mark.django_db
@@ -114,7 +113,7 @@ def test_the_report_blames_only_the_bot_that_failed():
     Worker.entering(study).complete()
     Worker.entering(study).start().say("hello there")
     job = ReplyJob.objects.get(status="owed", dialogue__arm__name="bot-a")
-    record_failure(job.pk, "It is down.", permanent=True)
+    give_up_on_reply(job.pk, "It is down.")
     reasons = build_report(load("trial")).tables["reasons"].query("outcome == 'Dropped out'")
     blamed = dict(reasons[["bot", "reason"]].values)
     assert blamed == {"bot-a": "bot failed", "bot-b": "other bot failed"}

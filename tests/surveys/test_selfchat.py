@@ -7,6 +7,7 @@ from django.core.management import CommandError, call_command
 
 from chatbots.bots.registry import build_bot
 from chatbots.errors import UserError
+from surveys.models import Usage
 from tests.support.fake_openai import FakeOpenAI
 from tests.support.studies import ECHO, make_study
 from tests.surveys.test_tasks import TASKS, write_tasks
@@ -88,3 +89,14 @@ def test_a_bot_that_cannot_be_loaded_loses_no_other_bots_chats(server, tmp_path,
     with pytest.raises(CommandError, match=r"b: It needs an extra\.\nWrote 3\."):
         selfchat(path := tmp_path / "out.jsonl")
     assert [each["model"] for each in records(path)] == ["a"] * 3
+
+
+def test_reasoning_and_filtered_turns_are_logged_and_all_tokens_are_counted(server, tmp_path):
+    filtered = {"content": "Two words", "finish_reason": "content_filter"}
+    server.script("Hi.", "<think>Hm.</think>Yes.", "More?", filtered)
+    selfchat(path := tmp_path / "out.jsonl", "--parallel", "1", "--items", "1")
+    _, first, _, second = records(path)[0]["messages"]
+    assert first == {"role": "assistant", "content": "Yes.", "reasoning_content": "Hm."}
+    assert second["content"] == "[A content filter stopped this reply.]"
+    assert "Hm." not in str(server.requests)
+    assert Usage.objects.filter(bot="a", purpose="selfchat").count() == len(server.requests)

@@ -2,7 +2,7 @@ import pytest
 
 from chatbots.errors import UserError
 from evalsite.server import serve_in_thread
-from surveys.chat import pacing, replies, runner
+from surveys.chat import pacing, replies
 from surveys.models import Message, ReplyJob
 from surveys.sitting.entry import enter_preview
 from tests.support import bots
@@ -20,7 +20,7 @@ PAUSING = bots.plugin(bots.WritingBot, text=TEXT, pause_at=15)
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr(pacing, "STEP_SECONDS", 0.02)
-    monkeypatch.setattr(runner, "RETRY_SECONDS", 0)
+    monkeypatch.setattr("chatbots.bots.remote.FIRST_PAUSE_SECONDS", 0)
     bots.gate.clear()
     yield
     bots.gate.set()

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 
 from surveys.models import Dialogue
 from surveys.sitting.entry import Refusal
@@ -123,3 +123,21 @@ def test_a_study_keeps_its_own_tasks_and_they_are_frozen_with_it(db, tmp_path):
     assert clone_study(study, "copy").tasks.count() == 3
     with pytest.raises(Exception, match="frozen, but the file changes tasks"):
         create_study(parse_study_file(text, tmp_path), replace=True)
+
+
+def test_unknown_placeholders_are_refused_and_an_unused_column_is_named(db, tmp_path):
+    (tmp_path / "tasks.csv").write_text("name,text,context,Owner\nrefund,Ask.,No refunds.,Ada\n")
+    prompt = 'They believe {belief}. {contxt} {task} {{fine}} {"json": {}}'
+    bot = {
+        "kind": "openai",
+        "model": "m",
+        "base_url": "http://127.0.0.1:9",
+        "system_prompt": prompt,
+    }
+    (path := tmp_path / "study.toml").write_text(study_text(bots={"a": bot}, tasks="tasks.csv"))
+    for action in ("create", "check"):
+        with pytest.raises(CommandError) as raised:
+            call_command("study", action, path, stdout=(said := io.StringIO()))
+        _, belief, context = str(raised.value).splitlines()
+        assert "{belief}" in belief and "{contxt}; did you mean {context}?" in context
+    assert "Left out of the study: `Owner`" in said.getvalue()

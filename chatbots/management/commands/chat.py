@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from typing import Any
 
-from chatbots.bots.base import BotError
+from chatbots.bots.base import FILTERED, BotError
 from chatbots.bots.registry import build_bot, spec_from_name
 from chatbots.bots.session import ChatSession, spec_from_file
 from chatbots.errors import UserError
@@ -30,13 +30,17 @@ class Command(base.Command):
             if not message.strip():
                 continue
             try:
-                reply = session.say(message.strip()).text
+                reply = session.say(message.strip())
             except BotError as error:
                 if error.permanent or not interactive:
                     raise UserError(str(error)) from error
                 self.stderr.write(f"{error} Send your message again.")
             else:
-                self.stdout.write(f"Bot: {reply}" if interactive else " ".join(reply.split()))
+                for step in reply.steps:
+                    if step.kind == "tool":
+                        self.stderr.write(f"[{step.name}{' failed' * step.is_error}]")
+                said = FILTERED if reply.is_filtered else reply.turn.said
+                self.stdout.write(f"Bot: {said}" if interactive else " ".join(said.split()))
                 self.stdout.flush()
 
 

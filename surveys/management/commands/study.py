@@ -24,8 +24,15 @@ from surveys.studies.materials import design_hash, kept_transcripts, stored_file
 from surveys.studies.preregistration import preregistration
 from surveys.studies.progress import origins_of, progress
 from surveys.study_file.language import ENGLISH, language_code
+from surveys.study_file.placeholders import placeholder_faults
 from surveys.study_file.protocol import Protocol
-from surveys.study_file.reading import StudyFile, preset_names, read_study_file, write_preset
+from surveys.study_file.reading import (
+    StudyFile,
+    StudyFileError,
+    preset_names,
+    read_study_file,
+    write_preset,
+)
 from surveys.study_file.wording import wording_table
 
 STATUS_AFTER = {"pause": "paused", "resume": "open", "close": "closed"}
@@ -139,12 +146,15 @@ class Command(BaseCommand):
     def _check(self, source: str) -> None:
         subject = _file_or_study(source)
         protocol = subject.protocol
+        if isinstance(subject, StudyFile) and (faults := list(placeholder_faults(protocol))):
+            self.stdout.write("\n".join(subject.account))
+            raise StudyFileError(*faults)
         self.stdout.write(
             f"{protocol.name}: the settings are valid. Arms: {len(protocol.bots)}; questions: "
             f"{len(protocol.questions)}; dialogues: {sum(map(protocol.quota, protocol.bots))}."
         )
         file = subject if isinstance(subject, StudyFile) else stored_file(subject)
-        for line in (*file.account, *file.warnings()):
+        for line in (*file.account, *file.warnings(), *placeholder_faults(protocol)):
             self.stdout.write(line)
         for warning in check_warnings(protocol):
             self.stdout.write(f"If you recruit on Prolific: {warning}")

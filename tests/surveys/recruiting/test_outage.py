@@ -7,9 +7,8 @@ from contextlib import suppress
 import pytest
 from django.core.management import call_command
 
-from chatbots.bots import endpoint
 from evalsite.background import sync_marketplaces
-from surveys.chat import room, runner
+from surveys.chat import room
 from surveys.chat.probes import explain_pause
 from surveys.models import Breaker, Participation
 from surveys.recruiting.preflight import preflight
@@ -27,8 +26,7 @@ TICK = 20
 
 @pytest.fixture
 def model(monkeypatch):
-    monkeypatch.setattr(runner, "RETRY_SECONDS", 0)
-    monkeypatch.setattr(endpoint, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr("chatbots.bots.remote.FIRST_PAUSE_SECONDS", 0)
     with FakeOpenAI() as server:
         yield server
 
