@@ -1,7 +1,7 @@
 """Brings a browser that opens a plain link again back to its sitting.
 
-A plain link names nobody, so a cookie does. It is an extra: it is set only after consent, it is
-sent to that one link alone, and without it the visitor simply starts as a newcomer.
+A plain link names nobody, so a cookie does. It is an extra: it is set only after consent, and
+without it the visitor simply starts as a newcomer.
 """
 
 from urllib.parse import urlencode
@@ -15,7 +15,8 @@ from surveys.models import Participation, Recruitment, Study
 from surveys.sitting.entry import TOKEN_LIFETIME, find_by_token, make_token, worker_path
 from surveys.study_file.addresses import kept_parameters
 
-COOKIE = "sitting"
+COOKIE = "sitting"  # It is sent to that one link alone.
+TAB_COOKIE = "consented"  # A copy for the workers' pages, which other tabs may have open.
 
 
 def plain_link(participation: Participation) -> str:
@@ -41,9 +42,11 @@ def _parameters(request: HttpRequest, study: Study) -> dict[str, str]:
 
 
 def remember(request: HttpRequest, response: HttpResponse, participation: Participation) -> None:
-    if participation.consented_at and (path := plain_link(participation)):
+    if not (participation.consented_at and (link := plain_link(participation))):
+        return
+    for name, path in {COOKIE: link, TAB_COOKIE: request.path.rsplit("/", 2)[0]}.items():
         response.set_cookie(
-            COOKIE,
+            name,
             make_token(participation),
             max_age=TOKEN_LIFETIME,
             path=path,
@@ -51,6 +54,17 @@ def remember(request: HttpRequest, response: HttpResponse, participation: Partic
             httponly=True,
             samesite="Lax",
         )
+
+
+def begun_in_other_tab(request: HttpRequest, visit: Participation) -> Participation | None:
+    """The sitting that this browser consented to while this visit's consent page was open.
+
+    A visit that began later was a deliberate new start, or the link would have resumed the other.
+    """
+    known = None if visit.consented_at else find_by_token(request.COOKIES.get(TAB_COOKIE, ""))
+    if known and known.consented_at and visit.entered_at < known.consented_at:
+        return known if plain_link(known) == plain_link(visit) else None
+    return None
 
 
 def recall(request: HttpRequest, recruitment: Recruitment) -> Participation | None:

@@ -13,7 +13,7 @@ from surveys.models.study import Arm, Origin, Study, new_key
 # Activity stretches a time limit to three times its length, or by this much if that is more.
 LEAST_EXTENSION = timedelta(minutes=10)
 # The names of the pages that other code looks for. Their classes are in `surveys.sitting.pages`.
-CONSENT, WAITING, CHATTING = "entered", "waiting", "chatting"
+CONSENT, WAITING, CHATTING, CLOSING = "entered", "waiting", "chatting", "closing"
 
 
 class ParticipationQuerySet(models.QuerySet["Participation"]):
@@ -109,6 +109,14 @@ class Participation(StatusModel):
     def whereabouts(self) -> str:
         """The page that the worker is on, or else how the sitting ended."""
         return self.page if self.is_active else self.status
+
+    @property
+    def lacks_chats(self) -> bool:
+        """Whether it got past its chats with fewer than were promised, for want of a partner."""
+        protocol = self.study.protocol
+        is_past = self.page == CLOSING or self.status == self.Status.FINISHED
+        has_several = protocol.trial_kind.is_live and protocol.dialogues_per_sitting > 1
+        return is_past and has_several and self.trials.count() < protocol.dialogues_per_sitting
 
     @property
     def is_deadline_final(self) -> bool:

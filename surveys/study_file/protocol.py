@@ -119,6 +119,13 @@ class Protocol(Section):
         return self.dialogues_per_sitting + self.checks_in_a_sitting
 
     @property
+    def has_rating_page(self) -> bool:
+        """Whether a trial has questions other than those that are answered inside the chat."""
+        elsewhere = {"worker", "sitting", *(("reply", "turn") if self.trial_kind.is_live else ())}
+        is_asked = any(question.about not in elsewhere for question in self.questions)
+        return is_asked or bool(self.named_attention_checks)
+
+    @property
     def has_human_arm(self) -> bool:
         return any(isinstance(partner, HumanSpec) for partner in self.bots.values())
 

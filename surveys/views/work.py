@@ -10,7 +10,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from surveys.entry import consenting
-from surveys.entry.resuming import newcomer_link, remember
+from surveys.entry.resuming import begun_in_other_tab, newcomer_link, remember, resumed_path
 from surveys.models import Participation, Study
 from surveys.sitting.entry import REFUSALS, find_by_token
 from surveys.sitting.pages.base import PageForm
@@ -56,20 +56,24 @@ def _answer_clock(request: HttpRequest, participation: Participation) -> HttpRes
 
 
 def _answer_form(request: HttpRequest, participation: Participation) -> HttpResponse:
+    if known := begun_in_other_tab(request, participation):
+        return _go_to(request, known, resumed_path(request, known))
     with participation.locked() as participation:
         result = take_form(participation, request.POST, request.META.get("REMOTE_ADDR", ""))
     if result.invalid is not None:
         return _render_page(request, participation, result.invalid)
     next_page = f"{request.path}?notice={result.notice}" if result.notice else request.path
-    response: HttpResponse
-    if request.accepts("text/html"):
-        response = redirect(next_page)
-    else:
-        pause = seconds_between_asks(participation)
-        response = JsonResponse({**_state(participation), "pause": pause, "next": next_page})
+    response = _go_to(request, participation, next_page)
     if "consent" in request.POST:
         remember(request, response, participation)
     return response
+
+
+def _go_to(request: HttpRequest, participation: Participation, address: str) -> HttpResponse:
+    if request.accepts("text/html"):
+        return redirect(address)
+    pause = seconds_between_asks(participation)
+    return JsonResponse({**_state(participation), "pause": pause, "next": address})
 
 
 def _state(participation: Participation) -> dict[str, Any]:

@@ -194,3 +194,15 @@ def test_a_status_moves_only_along_its_table():
         worker.participation.move("finished")
     with pytest.raises(ForbiddenMove, match="no longer under_way"):
         stale.move("abandoned")
+
+
+def test_votes_after_each_turn_alone_need_no_page_of_questions():
+    vote = {"type": "vote", "name": "better", "about": "turn"}
+    study = make_study(side_by_side=True, questions=[vote], chat={"min_turns": 1, "max_turns": 1})
+    worker = Worker.entering(study).start()
+    assert "Go to the questions" not in worker.page()
+    worker.say("hello there")
+    run_owed_replies()
+    worker.rate_reply(1, "better", "a")
+    assert worker.chat().status == "finished"
+    assert worker.participation.trials.counted().rated().count() == 1

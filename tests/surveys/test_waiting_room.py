@@ -10,7 +10,7 @@ from surveys.sitting.leaving import leave
 from surveys.studies.progress import progress
 from surveys.views.work import step_name
 from tests.support.sitting import Worker
-from tests.support.studies import ECHO, make_study
+from tests.support.studies import ECHO, RATING, make_study
 
 pytestmark = pytest.mark.django_db
 
@@ -123,3 +123,18 @@ def test_a_place_in_the_queue_outlasts_the_longest_pause_but_not_a_closed_tab(
     wait(silence, "seen_at")
     third.post()
     assert third.status == status
+
+
+@pytest.mark.parametrize("comments", [[], [{"name": "last", "text": "And?", "about": "sitting"}]])
+def test_a_second_chat_that_finds_no_partner_is_explained_and_no_preference_is_asked(comments):
+    questions = [RATING, {"type": "preference"}, *comments]
+    bots = {"a": ECHO, "people": "human"}
+    study = make_study(bots=bots, dialogues_per_sitting=2, questions=questions)
+    worker = Worker.entering(study, arm=study.arms.get(name="a"), skips_delays=True)
+    worker.start().chat().answer()
+    worker.post()
+    wait(200)
+    worker.post()
+    assert worker.status == ("closing" if comments else "finished")
+    assert "fewer chats than we said" in worker.page()
+    assert "rather talk to" not in worker.page()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from surveys.models import Answer, Participation, Trial
-from surveys.models.participation import CONSENT
+from surveys.models.participation import CLOSING, CONSENT
 from surveys.sitting.display import shown_message
 from surveys.sitting.leaving import leave
 from surveys.sitting.pages.base import Page, Part, QuestionPage
@@ -43,11 +43,17 @@ class Screening(QuestionPage):
 
 
 class Closing(QuestionPage):
-    name = "closing"
+    name = CLOSING
     part = Part.END
 
     def questions(self) -> list[Question]:
-        return self.protocol.questions_about("sitting")
+        asked = self.protocol.questions_about("sitting")
+        if (
+            any(question.type == "preference" for question in asked)
+            and self.sitting.trials.count() < 2
+        ):
+            return [question for question in asked if question.type != "preference"]
+        return asked
 
     def context(self) -> dict[str, Any]:
         """Its questions may ask about "Partner 1" and so on, so it shows those chats again."""

@@ -124,7 +124,7 @@ class Rating(Page):
 
     def open(self) -> bool:
         self.sitting.trials.in_progress().update(rating_started_at=timezone.now())
-        return False
+        return not self.protocol.has_rating_page and self.submit([])
 
     def form(self, data: QueryDict | None = None) -> PageForm | None:
         assert self.trial is not None

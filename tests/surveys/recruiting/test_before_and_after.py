@@ -4,6 +4,7 @@ import pytest
 from django.test import Client
 
 from surveys.entry import link_limits
+from surveys.marketplaces.link import LinkRecruiter
 from surveys.models import Participation
 from surveys.payments import review
 from surveys.recruiting import posting
@@ -121,3 +122,26 @@ def test_every_ending_says_what_is_owed_and_only_earners_get_a_code(new_world, v
     if via == "link":
         review.reject(finished.submission, "No effort.", "low_effort", "ada")
         assert "has not approved the reward" in last_page(finished)
+
+
+def test_two_tabs_of_a_plain_link_share_one_sitting(new_world):
+    url, browser = new_world("link").post(3).entry_url, Client()
+    first, second = (browser.get(url).url for _ in range(2))
+    for path in (first, second):
+        page = browser.post(path, {"step": "entered.0.0", "consent": "yes"}, follow=True).text
+    assert "Welcome back" in page and "How it works" in page
+    assert Participation.objects.exclude(consented_at=None).count() == 1
+    assert "Welcome back" not in agree(browser, f"{url}?new=1")
+    assert Participation.objects.exclude(consented_at=None).count() == 2
+
+
+def test_a_worker_whose_other_request_overtakes_this_one_gets_one_sitting(new_world, monkeypatch):
+    url = f"{new_world('link').post(3).entry_url}?worker=kim"
+
+    def overtake(*_):
+        monkeypatch.undo()
+        Client().get(url)
+
+    monkeypatch.setattr(LinkRecruiter, "verify", overtake)
+    assert "Before you begin" in Client().get(url, follow=True).text
+    assert Participation.objects.count() == 1
