@@ -53,7 +53,7 @@ class View:
     def transcript(self) -> list[Turn]:
         """With the judged seat as "bot", and the other as "human"."""
         return [
-            Turn("human" if message.seat == self.side else "bot", message.text)
+            Turn("human" if message.seat == self.side else "bot", message.text, message.steps)
             for message in self.dialogue.messages
         ]
 

@@ -35,6 +35,8 @@ VALUE_KINDS: dict[str, ValueKind] = {
     "persona_guess": "special",
     "preference": "special",
     "vote": "special",
+    "span": "special",
+    "rewrite": "special",
 }
 
 
@@ -45,7 +47,7 @@ class Record(BaseModel):
 class Question(Record):
     name: str
     type: str = "scale"
-    about: Literal["partner", "reply", "trial", "turn", "sitting", "worker"] = "partner"
+    about: Literal["partner", "reply", "step", "trial", "turn", "sitting", "worker"] = "partner"
     text: str = ""
     min: float | None = None
     max: float | None = None
@@ -95,6 +97,7 @@ class Answer(Record):
     correct: bool | None = None  # For a persona guess or a check.
     reason: str = ""
     message: int | None = Field(None, ge=0)  # The position of the reply that was rated.
+    step: int | None = Field(None, ge=0)  # The place among that reply's steps, of any kind.
     turn: int | None = Field(None, ge=1)  # For a vote after each turn: how many replies each gave.
     when: When | None = None  # For an answer about the worker.
 

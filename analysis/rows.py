@@ -81,9 +81,9 @@ def option_share(view: View, question: Question, option: str) -> float | None:
 
 def as_cell(value: Any) -> Any:
     """An answer as one cell of a table."""
-    if isinstance(value, tuple):
+    if isinstance(value, tuple) and not any(isinstance(each, dict) for each in value):
         return " | ".join(map(str, value))
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | tuple) else value
 
 
 def item_columns(study: Study, views: Sequence[View]) -> dict[str, list[str]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from analysis.dataset import Dataset
 from analysis.export_formats import DESCRIPTIONS
-from analysis.exports import jsonl, parlai, sound_pairs, spreadsheets
+from analysis.exports import jsonl, parlai, preferences, sound_pairs, spreadsheets
 from analysis.exports.files import spooled
 from analysis.exports.records import Piece, Records
 from analysis.report.saving import all_or_none
@@ -29,6 +29,7 @@ FORMATS = {
         "jsonl": (".jsonl", jsonl.jsonl_pieces),
         "csv": ("", spreadsheets.spreadsheet_pieces),
         "parlai": (".jsonl", parlai.parlai_pieces),
+        "preferences": (".jsonl", preferences.preference_pieces),
         "sound-pairs": (".csv", sound_pairs.sound_pair_pieces),
     }.items()
 }

@@ -47,6 +47,10 @@ class Records:
     def views(self) -> Iterator[View]:
         return (view for views in self.views_by_trial() for view in views)
 
+    @property
+    def has_steps(self) -> bool:
+        return any(message.steps for each in self.head.dialogues for message in each.messages)
+
     @cached_property
     def has_simulated(self) -> bool:
         return "simulated" in self.head.origins

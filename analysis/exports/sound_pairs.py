@@ -1,5 +1,6 @@
 """The question-and-answer pairs that a label, or else the problem detector, calls sound."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +18,7 @@ from chatbots.self_assessment.exchanges import find_exchanges
 
 HEADER = [
     *("dialogue", "bot", "message", "question", "answer"),
-    *("problem_probability", "judged_by", "task", "item", "origin"),
+    *("problem_probability", "judged_by", "steps", "task", "item", "origin"),
 ]
 LAST = "the detector needs the person's next message, and a chat's last answer has none"
 OFF = "the problem detector is off"
@@ -70,5 +71,7 @@ def _sound(views: Sequence[View], tally: Counter[str]) -> Iterator[Row]:
         if verdict:
             view = views[index]
             pair = (exchange.position, exchange.question, exchange.answer)
+            steps = view.dialogue.messages[exchange.position].steps
+            written = json.dumps([step.as_json() for step in steps]) if steps else ""
             where = (view.task, item_of(view), view.trial.origin)
-            yield [view.dialogue.id, view.dialogue.bot, *pair, *verdict, *where]
+            yield [view.dialogue.id, view.dialogue.bot, *pair, *verdict, written, *where]

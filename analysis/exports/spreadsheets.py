@@ -10,7 +10,9 @@ from analysis.exports.records import Piece, Records
 from analysis.items import item_of, item_of_pair
 from analysis.records import SIMULATED_NOTICE, Answer, Sitting
 from analysis.report.safe_csv import csv_line
+from analysis.results.spans import marked_replies
 from analysis.rows import as_cell, question_columns
+from chatbots.conversation import Step
 
 Row = Sequence[Any]  # It ends with its origin.
 Sheet = tuple[Sequence[str], Iterable[Row]]
@@ -24,6 +26,10 @@ def spreadsheet_pieces(records: Records) -> Iterator[Piece]:
     sheets = {"dialogues.csv": _dialogues, "messages.csv": _messages, "answers.csv": _answers}
     if any(question.is_vote for question in questions):
         sheets["votes.csv"] = _votes
+    if any(question.type == "span" for question in questions):
+        sheets["spans.csv"] = _spans
+    if records.has_steps:
+        sheets["steps.csv"] = _steps
     has_parameters = any(sitting.parameters for sitting in records.sittings)
     if has_parameters or any(question.about == "worker" for question in questions):
         sheets["sittings.csv"] = _sittings
@@ -98,10 +104,48 @@ def _messages(records: Records) -> Sheet:
     return header, rows
 
 
+def _steps(records: Records) -> Sheet:
+    """`result` is empty, and `has_result` is 0, for a call that got none."""
+    header = ["dialogue", "bot", "message", "step", "kind", "name", "arguments", "result"]
+    header += ["has_result", "is_error", "text", "task", "origin"]
+
+    def cells(step: Step) -> Row:
+        call = (step.name, step.arguments, step.result, step.result is not None, step.is_error)
+        return [step.kind, *(call if step.kind == "tool" else [None] * len(call)), step.text]
+
+    rows = (
+        [
+            *(dialogue.id, dialogue.bot, position, number, *cells(step), dialogue.task),
+            "" if dialogue.is_stored else dialogue.origin,
+        ]
+        for dialogue, _ in records.dialogues()
+        for position, message in enumerate(dialogue.messages)
+        for number, step in enumerate(message.steps)
+    )
+    return header, rows
+
+
+def _spans(records: Records) -> Sheet:
+    names = [question.name for question in records.study.questions if question.type == "span"]
+    rows = (
+        [
+            *(view.dialogue.id, position, view.trial.rater, question, *span),
+            *(text[span.start : span.end], view.dialogue.bot, view.standing),
+            *(view.trial.id, view.trial.origin),
+        ]
+        for view in records.views()
+        for question in names
+        for position, text, spans in marked_replies(view, question)
+        for span in spans
+    )
+    header = ["dialogue", "message", "rater", "question", "start", "end", "label", "text"]
+    return [*header, "bot", "standing", "trial", "origin"], rows
+
+
 def _answers(records: Records) -> Sheet:
     def cells(answer: Answer) -> Row:
         given = (as_cell(answer.value), answer.correct, answer.reason)
-        return [answer.message, answer.question, *given, answer.turn]
+        return [answer.message, answer.question, *given, answer.turn, answer.step]
 
     def rows() -> Iterator[Row]:
         for views in records.views_by_trial():
@@ -128,7 +172,7 @@ def _answers(records: Records) -> Sheet:
                 ]
 
     header = ["dialogue", "bot", "rater", "sitting", "message", "question", "answer", "correct"]
-    return [*header, "reason", "turn", "task", "item", "trial", "origin"], rows()
+    return [*header, "reason", "turn", "step", "task", "item", "trial", "origin"], rows()
 
 
 def _votes(records: Records) -> Sheet:

@@ -41,6 +41,10 @@ class StudyRecords(Records):
     def size(self) -> int:
         return len(self._dialogue_ids)
 
+    @property
+    def has_steps(self) -> bool:
+        return models.Message.objects.filter(dialogue__study=self._study).exclude(steps=[]).exists()
+
     def _dialogue_batches(self) -> Iterator[Dataset]:
         for start in range(0, self.size, BATCH):
             ids = self._dialogue_ids[start : start + BATCH]

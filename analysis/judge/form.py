@@ -76,7 +76,9 @@ def fields_for(shown: Sequence[View], study: Study) -> list[Field]:
 
 def read_answers(reply: str, fields: Sequence[Field], shown: Sequence[View]) -> list[Answer]:
     """The valid answers in a reply. An answer outside its scale or its options is dropped."""
-    transcripts = " ".join(message.text for view in shown for message in view.dialogue.messages)
+    messages = [message for view in shown for message in view.dialogue.messages]
+    steps = [f"{s.text} {s.arguments} {s.result}" for each in messages for s in each.steps]
+    transcripts = " ".join([*(message.text for message in messages), *steps])
     given = _given(reply, fields, transcripts)
     answers = (_answer(field, given.get(_plain(field.key))) for field in fields)
     return [answer for answer in answers if answer]

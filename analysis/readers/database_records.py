@@ -72,7 +72,10 @@ def _dialogue(
     }
     if dialogue.is_stored:
         # Its times would only be those of the import.
-        lines = (records.Message(seat=m["position"] % 2, text=m["text"]) for m in messages)
+        lines = (
+            records.Message(seat=m["position"] % 2, text=m["text"], steps=m["steps"])
+            for m in messages
+        )
         return records.Dialogue(
             **shared, messages=tuple(lines), is_stored=True, item=dialogue.item, name=dialogue.name
         )

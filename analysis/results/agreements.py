@@ -54,13 +54,14 @@ def _measure(frame: pd.DataFrame, level: Level) -> RaterAgreement:
 
 
 def _answers(outcomes: Outcomes, question: Question) -> Iterator[tuple[str, Level, pd.DataFrame]]:
+    is_about_chat = question.is_about_dialogue or question.about == "step"
     if question.is_vote:
         votes = outcomes.of(question)[0].frame
         # The same two transcripts may have been shown on either side.
         score = np.where(votes["a"] < votes["b"], votes["won"], 1 - votes["won"])
         votes = votes.assign(value=score, unit=_paired(votes["unit"], votes["turn"]))
         yield question.name, "nominal", votes[votes["a"] != votes["b"]]
-    elif question.is_about_dialogue and question.holds in ("number", "option", "options"):
+    elif is_about_chat and question.holds in ("number", "option", "options"):
         if outcomes.clusters["unit"].is_unique:
             return
         frame = _each_answer(outcomes, question)
@@ -79,16 +80,17 @@ def _answers(outcomes: Outcomes, question: Question) -> Iterator[tuple[str, Leve
 
 
 def _each_answer(outcomes: Outcomes, question: Question) -> pd.DataFrame:
-    """Under replies, the thing that people agree on is the single reply."""
+    """Under replies or steps, the thing that people agree on is the single reply or step."""
     given = [
-        (row, answer.message, answer.value)
+        (row, answer.message, answer.step, answer.value)
         for row, view in enumerate(outcomes.views)
         for answer in view.answers_to(question.name)
         if answer.value is not None
     ]
-    answers = pd.DataFrame(given, columns=["row", "message", "value"], dtype=object)
+    answers = pd.DataFrame(given, columns=["row", "message", "step", "value"], dtype=object)
     frame = outcomes.clusters.iloc[answers["row"].astype(int)].reset_index(drop=True)
-    return frame.assign(value=answers["value"], unit=_paired(frame["unit"], answers["message"]))
+    replies = pd.Series(_paired(frame["unit"], answers["message"]))
+    return frame.assign(value=answers["value"], unit=_paired(replies, answers["step"]))
 
 
 def _paired(units: pd.Series, parts: pd.Series) -> np.ndarray:

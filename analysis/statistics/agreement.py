@@ -24,12 +24,15 @@ class Agreement:
     per_unit: float = nan  # The harmonic mean of their numbers of ratings.
 
 
-def agreement(frame: pd.DataFrame, value: str, level: Level, unit: str = "unit") -> Agreement:
+def agreement(
+    frame: pd.DataFrame, value: str, level: Level, unit: str = "unit", weight: str | None = None
+) -> Agreement:
     """Krippendorff's alpha over the units that were rated at least twice.
 
     At every level, the distance between two answers is a squared distance between points: the
     numbers, their mid-ranks, or the corners of a simplex. Alpha is then a ratio of sums of squares,
-    which can be updated for each rater and item that a jackknife leaves out.
+    which can be updated for each rater and item that a jackknife leaves out. At the nominal and
+    interval levels, the column `weight` can say how many like units each one stands for.
 
         agreement(frame, "overall", "ordinal").alpha.value
     """
@@ -41,14 +44,16 @@ def agreement(frame: pd.DataFrame, value: str, level: Level, unit: str = "unit")
     points = _points(frame[value], level)
     moments = np.column_stack([np.ones(len(points)), (points**2).sum(axis=1), points])
     by_unit = _summed(moments, units)
-    per_unit = harmonic_mean(by_unit[:, 0].tolist())
-    alpha = float(_alpha(_contribution(by_unit).sum(axis=0, keepdims=True))[0])
+    weights = np.ones((len(by_unit), 1))
+    weights[units, 0] = frame[weight] if weight else 1
+    per_unit = harmonic_mean(by_unit[:, 0].tolist(), weights[:, 0].tolist())
+    alpha = float(_alpha((weights * _contribution(by_unit)).sum(axis=0, keepdims=True))[0])
     if len(by_unit) < FEWEST_UNITS or not alpha < 1 - NEGLIGIBLE:
         return Agreement(Estimate(alpha), len(by_unit), per_unit)
 
     spreads = []
     for codes in _clusters(frame, unit):
-        left_out = _alpha_without(codes, units, moments, by_unit)
+        left_out = _alpha_without(codes, units, moments, by_unit, weights)
         variance = (len(left_out) - 1) * float(left_out.var())
         spreads.append((variance, effective_freedom(np.bincount(codes))))
     error, freedom = combine(spreads)
@@ -104,12 +109,16 @@ def _alpha(totals: np.ndarray) -> np.ndarray:
 
 
 def _alpha_without(
-    clusters: np.ndarray, units: np.ndarray, moments: np.ndarray, by_unit: np.ndarray
+    clusters: np.ndarray,
+    units: np.ndarray,
+    moments: np.ndarray,
+    by_unit: np.ndarray,
+    weights: np.ndarray,
 ) -> np.ndarray:
     cells, keys = pd.factorize(clusters * len(by_unit) + units)
     cluster, unit = np.divmod(keys, len(by_unit))
-    whole = _contribution(by_unit)
-    change = _contribution(by_unit[unit] - _summed(moments, cells)) - whole[unit]
+    whole = weights * _contribution(by_unit)
+    change = weights[unit] * _contribution(by_unit[unit] - _summed(moments, cells)) - whole[unit]
     return _alpha(whole.sum(axis=0) + _summed(change, cluster))
 
 

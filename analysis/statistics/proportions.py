@@ -6,10 +6,12 @@ from math import inf, isnan, sqrt
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy  # Its `stats` loads on first use, which spares most reports a second.
 from scipy import special
 
-from analysis.statistics.estimate import CONFIDENCE, Estimate, t_quantile
+from analysis.statistics.clusters import clusterings, error_of_sum
+from analysis.statistics.estimate import CONFIDENCE, NEGLIGIBLE, Estimate, t_quantile
 from analysis.statistics.means import GroupMeans
 
 SIMULATED_TABLES = 9_999
@@ -24,8 +26,28 @@ def proportion(outcomes: GroupMeans, group: Any) -> Estimate:
     if group not in outcomes.cells.groups:
         return Estimate()
     share = float(outcomes.cells.means[outcomes.cells.groups[group]])
-    size = _effective_size(outcomes, group, share)
+    return _wilson(share, _effective_size(outcomes, group, share))
 
+
+def share_of_total(frame: pd.DataFrame, part: str, total: str) -> Estimate:
+    """The sum of `part` over that of `total`, with Wilson's interval on the effective size.
+
+    Each row counts some events, which are alike within a row, a `rater` and an item.
+    """
+    frame = frame[frame[total] > 0]
+    if frame.empty:
+        return Estimate()
+    parts, totals = (frame[name].to_numpy(dtype=float) for name in (part, total))
+    share, clusters = float(parts.sum() / totals.sum()), clusterings(frame)
+    error, freedom = error_of_sum((parts - share * totals) / totals.sum(), clusters, totals)
+    if not error > NEGLIGIBLE:  # No spread to learn from: assume that each cluster is all alike.
+        sizes = (np.bincount(codes, totals) for codes in clusters)
+        return _wilson(share, min(float(each.sum() ** 2 / (each @ each)) for each in sizes))
+    few_clusters = (t_quantile(totals.sum() - 1) / t_quantile(freedom)) ** 2
+    return _wilson(share, min(totals.sum(), share * (1 - share) / error**2 * few_clusters))
+
+
+def _wilson(share: float, size: float) -> Estimate:
     z = float(special.ndtri((1 + CONFIDENCE) / 2))
     centre = (share * size + z**2 / 2) / (size + z**2)
     margin = z * sqrt(share * (1 - share) * size + z**2 / 4) / (size + z**2)

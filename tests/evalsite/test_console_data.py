@@ -11,7 +11,6 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from analysis.api import load, score
-from analysis.exports import FORMATS
 from evalsite.console import pages
 from evalsite.console.chats import dialogues, transcripts
 from surveys.entry.admission import admit
@@ -134,7 +133,7 @@ def test_the_report_and_every_export_download(console):
     )
 
     offered = [link["href"] for link in soup_of(console.get("report/")).select(".pairs a")]
-    assert offered == [f"{console.root}export/{kind}/" for kind in FORMATS if kind != "sound-pairs"]
+    assert offered == [f"{console.root}export/{kind}/" for kind in ("jsonl", "csv", "parlai")]
     assert "To turn it on" in console.text("report/")
     for kind in ("csv", "parlai", "jsonl"):
         export = console.get(f"export/{kind}/")

@@ -4,12 +4,24 @@ from collections.abc import Callable
 
 from analysis.report.data import ReportData
 from analysis.report.section import Section
-from analysis.report.sections import agreement, basic, bots, judge, leaderboard, rates, subgroups
+from analysis.report.sections import (
+    agreement,
+    basic,
+    bots,
+    judge,
+    leaderboard,
+    rates,
+    spans,
+    subgroups,
+    tools,
+)
 
 SECTIONS: list[Callable[[ReportData], Section | None]] = [
     basic.ratings_section,
     leaderboard.leaderboard_section,
     rates.rates_section,
+    tools.tools_section,
+    spans.spans_section,
     basic.comparisons_section,
     subgroups.sources_section,
     subgroups.subgroups_section,

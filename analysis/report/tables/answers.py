@@ -76,6 +76,8 @@ def _choices(data: ReportData) -> Table:
     for question in (*data.study.questions, FOLLOW_UP):
         if question.is_rating or question.holds == "text" or question.type == "persona_guess":
             continue
+        if question.about == "step" or question.type in ("span", "rewrite"):
+            continue  # These have sections of their own.
         for bot in (*data.bots, WHOLE_SITTING, WORKER):
             if not (values := given[question.name, bot]):
                 continue

@@ -27,9 +27,10 @@ from evalsite.console.pages import (
     seen_by,
     study_view,
 )
-from surveys.models import Answer, Dialogue, Flag, Origin, ReplyJob, Study, Trial
+from surveys.models import Answer, Dialogue, Flag, ReplyJob, Study, Trial
 from surveys.models.trial import exclusion_of_dialogue
 from surveys.payments import review
+from surveys.studies.disagreement import Disagreement, disagreements
 from surveys.studies.erasure import is_erased
 from surveys.studies.search import search_dialogues
 
@@ -50,29 +51,35 @@ class Filters(forms.Form):
         required=False,
         choices=[("", "Any"), *((mark, mark.replace("_", " ").capitalize()) for mark in MARKS)],
     )
+    order = forms.ChoiceField(
+        required=False, choices=[("", "Newest first"), ("disagreement", "Most disagreement")]
+    )
 
     def __init__(self, study: Study, request: HttpRequest) -> None:
         super().__init__(request.GET, label_suffix="")
         self.study, self.mask = study, None if request.user.is_staff else Mask()
         self.matches: dict[int, str] = {}  # For each dialogue found, the text that fits best.
+        self.disputed: dict[int, Disagreement] = {}  # Only if that is the order.
         bots = [(bot, bot) for bot in study.protocol.bots]
         self.fields["bot"] = forms.ChoiceField(required=False, choices=[("", "Any"), *bots])
 
-    def apply(self, dialogues: QuerySet[Dialogue]) -> QuerySet[Dialogue]:
+    def listed(self, origin: str) -> list[int]:
+        """The ids of the dialogues that pass, in their order."""
         if not self.is_valid():
-            return dialogues.none()
-        wanted = self.cleaned_data
-        if wanted["q"]:
-            origins = set(dialogues.order_by().values_list("origin", flat=True).distinct())
-            # A stored transcript has no origin of its own, and raters of any origin write about it.
-            for origin in Origin.values if "" in origins else origins:
-                self.matches |= search_dialogues(self.study, origin, wanted["q"], self.mask)
-            dialogues = dialogues.filter(pk__in=self.matches)
+            return []
+        wanted, dialogues = self.cleaned_data, _browsable(self.study, origin)
         if wanted["bot"]:
             dialogues = dialogues.filter(arm__name=wanted["bot"])
         if wanted["status"]:
             dialogues = dialogues.filter(status=wanted["status"])
-        return dialogues.filter(MARKS.get(wanted["mark"], Q()))
+        ids = list(dialogues.filter(MARKS.get(wanted["mark"], Q())).values_list("pk", flat=True))
+        if wanted["q"]:
+            self.matches = search_dialogues(self.study, wanted["q"], self.mask)
+            ids = [pk for pk in ids if pk in self.matches]
+        if wanted["order"]:
+            self.disputed = disagreements(self.study, origin)
+            return list(filter(set(ids).__contains__, self.disputed))
+        return ids
 
 
 def _browsable(study: Study, origin: str) -> QuerySet[Dialogue]:
@@ -92,9 +99,10 @@ def dialogue_list(request: HttpRequest, study: Study) -> HttpResponse:
     questions = study.protocol.questions_about("partner")
     ratings = [each.name for each in questions if each.type in ("scale", "slider")][:3]
     answers = Answer.objects.filter(question__in=ratings, participation__origin=origin)
-    dialogues = filters.apply(_browsable(study, origin)).select_related("arm")
-    page = paged(
-        request, dialogues.prefetch_related("messages", Prefetch("seats__answers", answers))
+    page = paged(request, filters.listed(origin))
+    dialogues = _browsable(study, origin).select_related("arm")
+    by_id = dialogues.prefetch_related("messages", Prefetch("seats__answers", answers)).in_bulk(
+        page
     )
     context = {
         "origin": origin,
@@ -102,7 +110,7 @@ def dialogue_list(request: HttpRequest, study: Study) -> HttpResponse:
         "is_filtered": filters.has_changed(),
         "page": page,
         "ratings": ratings,
-        "rows": [_row(dialogue, ratings, filters) for dialogue in page],
+        "rows": [_row(by_id[pk], ratings, filters) for pk in page],
         "detector_is_off": unavailable_reason(),
     }
     return render_study(request, study, "console/dialogues.html", context, tab="dialogues")
@@ -117,6 +125,7 @@ def _row(dialogue: Dialogue, ratings: list[str], filters: Filters) -> dict[str, 
         "dialogue": dialogue,
         # The page cuts it short, and half of an id could no longer be recognised.
         "excerpt": filters.mask(excerpt) if filters.mask else excerpt,
+        "disagreement": filters.disputed.get(dialogue.pk),
         "ratings": [(name, [a.value for a in answers if a.question == name]) for name in ratings],
     }
 
@@ -140,7 +149,7 @@ def suspect_counts(request: HttpRequest, study: Study) -> HttpResponse:
 def dialogue_detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     dialogue = get_object_or_404(study.dialogues, pk=pk)
     origin = dialogue.origin or chosen_origin(request, study)
-    others = Filters(study, request).apply(_browsable(study, origin))
+    newer, older = _neighbours(Filters(study, request), origin, pk)
     workers = study.participations.filter(origin=origin)
     transcript = read_transcripts(study.dialogues.filter(pk=pk), workers)[0]
     context = {
@@ -148,11 +157,20 @@ def dialogue_detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse
         "dialogue": transcript.dialogue,
         "transcript": transcript,
         "failures": dialogue.jobs.exclude(errors=[]),
-        "newer": others.filter(pk__gt=pk).last(),
-        "older": others.filter(pk__lt=pk).first(),
+        "newer": newer,
+        "older": older,
         "detector_is_off": unavailable_reason(),
     }
     return render_study(request, study, "console/dialogue.html", context, tab="dialogues")
+
+
+def _neighbours(filters: Filters, origin: str, pk: int) -> tuple[int | None, int | None]:
+    """In the list that led here, which this dialogue may have left since."""
+    ids = filters.listed(origin)
+    if pk not in ids:
+        ids = [pk, *ids] if filters.disputed else sorted([pk, *ids], reverse=True)
+    padded, at = [None, *ids, None], ids.index(pk)
+    return padded[at], padded[at + 2]
 
 
 @require_GET

@@ -32,6 +32,8 @@ CHUNK_BYTES = 1 << 20  # A larger download is sent in pieces of this size.
 def report_page(request: HttpRequest, study: Study) -> HttpResponse:
     origin = chosen_origin(request, study)
     obstacles = {"sound-pairs": _why_no_sound_pairs(study)}
+    if not any(question.type in ("vote", "rewrite") for question in study.protocol.questions):
+        obstacles["preferences"] = "This study has no question of the type vote or rewrite."
     context = {
         "origin": origin,
         "has_ratings": Trial.objects.of(study, origin).rated().exists(),

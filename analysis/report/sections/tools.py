@@ -1,0 +1,137 @@
+"""The calls that each bot made, how many failed, and what raters said of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+from math import isnan
+from typing import Any
+
+import pandas as pd
+
+from analysis.records import Question
+from analysis.report.data import ReportData
+from analysis.report.section import Section
+from analysis.report.table import Table, count, heading, number, with_interval
+from analysis.results.steps import ALL_TOOLS, call_counts, chats_of, step_answers
+from analysis.statistics.estimate import Estimate
+from analysis.statistics.means import GroupMeans
+from analysis.statistics.proportions import share_of_total
+from analysis.words import plural
+
+OPEN_ROWS = 20
+MOST_SENTENCES = 4
+CALL_COLUMNS = [
+    *("bot", "tool", "chats", "calls", "calls_per_chat", "calls_per_chat_low"),
+    *("calls_per_chat_high", "failed", "failed_pct", "failed_low", "failed_high", "no_result"),
+]
+LABEL_COLUMNS = ["question", "bot", "tool", "answer", "n", "value", "low", "high"]
+MEAN = "(mean)"
+
+
+def tools_section(data: ReportData) -> Section | None:
+    calls = _calls(data)
+    if not calls.rows:
+        return None
+    tables = [table for table in (calls, _labels(data)) if table.rows]
+    method = (
+        "Shares of tool calls have Wilson's intervals, on the sample size that is left once calls "
+        "in the same chat, on the same task or with the same person count as alike."
+    )
+    unfolded = [table.name for table in tables if len(table.rows) <= OPEN_ROWS]
+    return Section(
+        "tools", "Tools", tables, _summary(calls.frame), methods=[method], unfolded=unfolded
+    )
+
+
+def in_per_cent(share: Estimate) -> tuple[float, float, float]:
+    return 100 * share.value, 100 * share.low, 100 * share.high
+
+
+def _by_bot(data: ReportData, records: Sequence[Any], columns: list[str]) -> pd.DataFrame:
+    frame = pd.DataFrame(records, columns=columns)
+    place = {bot: index for index, bot in enumerate(data.study.bots)}
+    return frame.sort_values("bot", key=lambda bots: bots.map(place), kind="stable")
+
+
+def _calls(data: ReportData) -> Table:
+    records = []
+    for tool, chats in call_counts(chats_of(data.outcomes)):
+        means = GroupMeans(chats, "calls")
+        for bot, own in chats.groupby("bot", sort=False):
+            if (calls := own["calls"].sum()) or tool == ALL_TOOLS:
+                each, failed = means.mean(bot), share_of_total(own, "failed", "calls")
+                made = (len(own), calls, each.value, max(each.low, 0), each.high)
+                went = (own["failed"].sum(), *in_per_cent(failed), own["unanswered"].sum())
+                records.append((bot, tool, *made, *went))
+    frame = _by_bot(data, records, CALL_COLUMNS).reset_index(drop=True)
+    has_gaps = bool(frame["no_result"].any())
+    shown = [
+        [
+            bot,
+            tool,
+            count(calls),
+            with_interval(each, low, high),
+            count(failed),
+            with_interval(*share, 1),
+        ]
+        + [count(no_result)] * has_gaps
+        for bot, tool, _, calls, each, low, high, failed, *share, no_result in frame.to_numpy()
+    ]
+    header = ["Bot", "Tool", "Calls", "For each chat [95% CI]", "Failed", "Failed, % [95% CI]"]
+    note = (
+        "A call failed if its result was marked as an error. A stored transcript counts once, "
+        "however many people rated it."
+    )
+    header += ["No result"] * has_gaps
+    return Table("tool_calls", "Calls to each tool", frame, header, shown, note, (0, 1), True)
+
+
+def _summary(frame: pd.DataFrame) -> list[str]:
+    totals = frame[frame["tool"] == ALL_TOOLS].to_dict("records")
+    if len(totals) > MOST_SENTENCES:
+        calls, failed = (sum(row[name] for row in totals) for name in ("calls", "failed"))
+        return [f"The bots made {plural(calls, 'call')}, of which {count(failed)} failed."]
+    return [_sentence(row) for row in totals]
+
+
+def _sentence(row: dict[Any, Any]) -> str:
+    if not row["calls"]:
+        return f"{row['bot']} called no tool in {plural(row['chats'], 'chat')}."
+    share, low, high = (number(row[f"failed_{end}"], 1) for end in ("pct", "low", "high"))
+    ends = "" if isnan(row["failed_low"]) else f"; 95% CI {low} to {high}%"
+    return (
+        f"{row['bot']} made {plural(row['calls'], 'call')} in {plural(row['chats'], 'chat')}, of "
+        f"which {count(row['failed'])} failed ({share}%{ends})."
+    )
+
+
+def _labels(data: ReportData) -> Table:
+    asked = [question for question in data.study.questions if question.about == "step"]
+    parts = [_by_bot(data, list(_label_records(data, each)), LABEL_COLUMNS) for each in asked]
+    rows = [row for part in parts for row in part.itertuples(index=False, name=None)]
+    shown = [
+        [heading(question), bot, tool, answer, count(n), with_interval(*ends, 1 + (answer == MEAN))]
+        for question, bot, tool, answer, n, *ends in rows
+    ]
+    note = (
+        "The per cent of answers that gave each label, or the mean of a scale. n counts the "
+        "answers, so a call counts once for each of its raters. Intervals allow for calls in the "
+        "same chat or task, and for repeated raters."
+    )
+    header = ["Question", "Bot", "Tool", "Answer", "n", "% or mean [95% CI]"]
+    frame = pd.DataFrame(rows, columns=LABEL_COLUMNS)
+    title = "What raters said of each tool's calls"
+    return Table("step_labels", title, frame, header, shown, note, (0, 1, 2, 3), True)
+
+
+def _label_records(data: ReportData, question: Question) -> Iterator[tuple[Any, ...]]:
+    for tool, answers in step_answers(data.outcomes, question):
+        for bot, own in answers.groupby("bot", sort=False):
+            about = (question.name, bot, tool)
+            if question.is_numeric:
+                yield *about, MEAN, len(own), *astuple(GroupMeans(own, "value").mean(bot))[:3]
+            for option in question.options:
+                chosen = [
+                    option in v if isinstance(v, tuple) else v == option for v in own["value"]
+                ]
+                share = share_of_total(own.assign(chosen=chosen, answers=1), "chosen", "answers")
+                yield *about, option, len(own), *in_per_cent(share)
