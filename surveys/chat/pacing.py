@@ -8,22 +8,27 @@ import asyncio
 import contextlib
 import json
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.utils import timezone
+from django.utils.safestring import SafeString
 
 from chatbots.bots.base import Reply
 from surveys.chat.replies import Task
 from surveys.lib.announcements import send_partial
+from surveys.lib.message_text import shown_text
 from surveys.lib.outages import OUTAGES
-from surveys.lib.reply_markdown import draft_html
+from surveys.lib.reply_markdown import GrowingReply, keep_html
 
 STEP_SECONDS = 0.3  # Between frames. The page spreads each frame's new text over this time.
 STEPS_BETWEEN_REPEATS = 5  # A page that has just loaded must not wait long for a stalled reply.
 # Beyond this many at once, frames are spaced out, so that drawing them never delays a reply.
 STREAMS_AT_FULL_RATE = 40
+# Replies that take longer than this to render take turns, and leave the loop free in between.
+HEAVY_SECONDS = 0.004
 
 _streaming: set[int] = set()  # The dialogues whose replies this process is showing.
 
@@ -50,6 +55,49 @@ class Draft:
         return self.ready_at is not None and self.reply is None
 
 
+class _Screen:
+    """What one worker has been sent of the replies to one message."""
+
+    _free_at = 0.0  # When the next heavy reply of this process may be rendered.
+
+    def __init__(self, task: Task, count: int) -> None:
+        self.task, self.texts, self.is_heavy = task, [""] * count, False
+        self.has_restarted = False
+        self.replies = [GrowingReply() for _ in range(count)] if task.chat.markdown else []
+
+    @property
+    def seconds_to_wait(self) -> float:
+        return max(_Screen._free_at - time.monotonic(), 0) if self.is_heavy else 0
+
+    async def show(self, texts: list[str]) -> None:
+        self.texts = texts
+        replies = [shown_text(text) for text in texts]
+        for reply, html in zip(replies, self._render(texts), strict=False):
+            if html:
+                reply.update(html=html, text="")
+        frame = {"type": "partial", "position": self.task.position, "replies": replies}
+        if self.has_restarted:
+            frame["restarted"] = True
+        with contextlib.suppress(*OUTAGES):  # The next frame, or the stored reply, makes up for it.
+            await send_partial(self.task.dialogue_id, json.dumps(frame))
+
+    async def finish(self, texts: list[str]) -> None:
+        """Render what is left, so that the chats' thread need not parse the replies again."""
+        while seconds := self.seconds_to_wait:
+            await asyncio.sleep(seconds)
+        for text, html in zip(texts, self._render(texts), strict=False):
+            keep_html(text, html)
+
+    def _render(self, texts: list[str]) -> list[SafeString]:
+        started = time.thread_time()
+        html = [reply.html(text) for reply, text in zip(self.replies, texts, strict=False)]
+        seconds = time.thread_time() - started
+        self.is_heavy = seconds > HEAVY_SECONDS
+        if self.is_heavy:
+            _Screen._free_at = time.monotonic() + 2 * seconds
+        return html
+
+
 async def pace(drafts: Sequence[Draft]) -> None:
     """Wait out the typing delay, and then stream the drafts if the study does so."""
     task = drafts[0].task
@@ -67,7 +115,7 @@ async def _stream(drafts: Sequence[Draft], speed: int) -> None:
     """Replies that stand side by side grow together, so that neither is seen to be slower."""
     clock, step = asyncio.get_running_loop().time, round(speed * STEP_SECONDS)
     started, steps, length = clock(), 0, 0
-    shown, last_shown = [""] * len(drafts), -math.inf
+    screen, last_shown = _Screen(drafts[0].task, len(drafts)), -math.inf
     lost = [0.0] * len(drafts)
     while not any(draft.has_failed for draft in drafts):
         wanted = length + step
@@ -76,25 +124,19 @@ async def _stream(drafts: Sequence[Draft], speed: int) -> None:
         if all(draft.reply and len(draft.text) <= length for draft in drafts):
             for draft, seconds in zip(drafts, lost, strict=True):
                 draft.lateness = seconds
+            await screen.finish([draft.reply.text for draft in drafts if draft.reply])
             return
         for index, limit in enumerate(limits):
             lost[index] += min(wanted - limit, step) / speed
         texts = [draft.text[:length] for draft in drafts]
+        for draft, shown in zip(drafts, screen.texts, strict=True):
+            screen.has_restarted |= bool(shown and not draft.text and not draft.reply)
         is_due = steps - last_shown >= len(_streaming) / STREAMS_AT_FULL_RATE
-        if is_due and (texts != shown or (length and steps % STEPS_BETWEEN_REPEATS == 0)):
-            await _show(drafts[0].task, shown := texts)
+        is_wanted = texts != screen.texts or (length and steps % STEPS_BETWEEN_REPEATS == 0)
+        if is_due and is_wanted and not screen.seconds_to_wait:
+            await screen.show(texts)
             last_shown = steps
         steps += 1
         await asyncio.sleep(started + steps * STEP_SECONDS - clock())
-    if any(shown):
-        await _show(drafts[0].task, [""] * len(drafts))
-
-
-async def _show(task: Task, texts: list[str]) -> None:
-    replies = [
-        {"text": text, "html": draft_html(text)} if task.chat.markdown else {"text": text}
-        for text in texts
-    ]
-    frame = {"type": "partial", "position": task.position, "replies": replies}
-    with contextlib.suppress(*OUTAGES):  # The next frame, or the stored reply, makes up for it.
-        await send_partial(task.dialogue_id, json.dumps(frame))
+    if any(screen.texts):
+        await screen.show([""] * len(drafts))

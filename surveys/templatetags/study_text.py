@@ -3,10 +3,14 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
 
+from surveys.lib.formulas import formulas
+from surveys.lib.message_text import direction
+
 register = template.Library()
+register.filter(direction)
 
 # This preset escapes raw HTML and refuses script links. Images would call other sites.
-_parser = MarkdownIt("js-default").disable("image")
+_parser = MarkdownIt("js-default").disable("image").use(formulas)
 
 
 @register.filter
