@@ -48,7 +48,7 @@ class Draft:
 
     def finish(self, reply: Reply | None) -> None:
         self.reply, self.ready_at = reply, timezone.now()
-        self.text = reply.text if reply else ""
+        self.text = reply.turn.said if reply else ""
 
     @property
     def has_failed(self) -> bool:
@@ -124,7 +124,7 @@ async def _stream(drafts: Sequence[Draft], speed: int) -> None:
         if all(draft.reply and len(draft.text) <= length for draft in drafts):
             for draft, seconds in zip(drafts, lost, strict=True):
                 draft.lateness = seconds
-            await screen.finish([draft.reply.text for draft in drafts if draft.reply])
+            await screen.finish([draft.text for draft in drafts])
             return
         for index, limit in enumerate(limits):
             lost[index] += min(wanted - limit, step) / speed

@@ -10,19 +10,17 @@ from surveys.study_file.protocol import Protocol
 from surveys.study_file.questions import ButtonQuestion
 from surveys.study_file.questions.fields import MAX_ANSWER_CHARS
 
-ReplyQuestion = ButtonQuestion
 
-
-def asked_about(protocol: Protocol, message: Message) -> list[ReplyQuestion]:
+def asked_about(protocol: Protocol, message: Message) -> list[ButtonQuestion]:
     asked = [each for each in protocol.questions_about("reply") if isinstance(each, ButtonQuestion)]
     return [*asked, help_prompt.QUESTION] if help_prompt.ASKED in message.details else asked
 
 
-def asked_after_each_turn(protocol: Protocol) -> list[ReplyQuestion]:
+def asked_after_each_turn(protocol: Protocol) -> list[ButtonQuestion]:
     return [each for each in protocol.questions_about("turn") if isinstance(each, ButtonQuestion)]
 
 
-def describe(question: ReplyQuestion, answer: Answer | None) -> dict[str, Any]:
+def describe(question: ButtonQuestion, answer: Answer | None) -> dict[str, Any]:
     """What reply-questions.js draws. Call it in the study's language."""
     shown = {"name": question.name, "text": translated(question.text), **question.buttons()}
     if question.help:
@@ -33,7 +31,7 @@ def describe(question: ReplyQuestion, answer: Answer | None) -> dict[str, Any]:
     return {**shown, "value": answer.value if answer else None}
 
 
-def clean(question: ReplyQuestion, frame: Rate) -> dict[str, Any] | None:
+def clean(question: ButtonQuestion, frame: Rate) -> dict[str, Any] | None:
     """The fields of the Answer to store, or None if the frame holds no answer to the question."""
     try:
         value = question.accept(frame.value)

@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 from surveys.chat.frames import Rate
 from surveys.chat.replies import Task, claim_new, task_for
 from surveys.chat.reply_questions import (
-    ReplyQuestion,
     asked_about,
     asked_after_each_turn,
     clean,
@@ -23,6 +22,7 @@ from surveys.models.participation import CHATTING
 from surveys.sitting.display import shown_message
 from surveys.sitting.pages.sequence import move_on
 from surveys.sitting.turns import add_message, end_chat, load_columns, load_messages
+from surveys.study_file.questions import ButtonQuestion
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Room:
             return True
         return self.is_my_turn and len(self.messages) >= 2 * self.protocol.chat.min_turns
 
-    def questions(self) -> dict[Asked, ReplyQuestion]:
+    def questions(self) -> dict[Asked, ButtonQuestion]:
         """What the worker is asked about single replies, and about turns."""
         votes, asked = asked_after_each_turn(self.protocol), {}
         for position in range(1 - self.seat.side, len(self.messages), 2):
@@ -157,7 +157,7 @@ class Room:
     def _describe(self, position: int) -> dict[str, Any]:
         mine = position % 2 == self.seat.side
         shown = [
-            {**shown_message(self.protocol, messages[position].text, mine=mine), "questions": []}
+            {**shown_message(self.protocol, messages[position], mine=mine), "questions": []}
             for messages in self.transcripts
         ]
         if mine or not self.is_side_by_side:

@@ -71,7 +71,7 @@ class TrialForm:
         under_replies = self.protocol.questions_about("reply") if seat.dialogue.is_stored else []
         transcript = []
         for message in seat.dialogue.messages.all():
-            shown = shown_message(self.protocol, message.text, mine=message.side == seat.side)
+            shown = shown_message(self.protocol, message, mine=message.side == seat.side)
             if under_replies and not shown["mine"]:
                 prefix = f"{side}m{message.position}"
                 shown["form"] = self._part(under_replies, seat, prefix, message=message)

@@ -72,3 +72,30 @@ def test_the_last_message_stays_in_sight_above_a_phones_keyboard(site, page):
     box.fill("one\ntwo\nthree\nfour\nfive")
     for part in (page.locator("#messages .bubble").last, box):
         expect(part).to_be_in_viewport(ratio=1)
+
+
+def test_formulas_and_arabic_are_shown_as_written_and_a_long_reply_stays_at_its_start(site, page):
+    maths = r"The area is \(a_1*b_1 + a_2*b_2\), so \[ A = \frac{1}{2} \] and it costs $5 or $6."
+    text = "Python هي لغة برمجة سهلة.\n\n" + "- خطوة أخرى في القائمة\n" * 40 + f"\n{maths}"
+    chat = {"markdown": True, "stream": True, "stream_speed": 1000, "min_turns": 1, "max_turns": 1}
+    study = make_study(bots={"a": bots.plugin(bots.WritingBot, text=text)}, chat=chat)
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.goto(site.url + Worker.entering(study).start().path)
+    expect(page.get_by_role("button", name="Send")).to_be_enabled()
+    page.get_by_label("Your message").fill("What is Python?")
+    page.keyboard.press("Enter")
+    expect(page.locator("#hint")).to_have_text("The chat is complete.")
+    reply = page.locator(".theirs .bubble")
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    expect(reply.locator("p").first).to_be_in_viewport(ratio=1)
+    for is_rating in (False, True):
+        if is_rating:
+            page.get_by_role("button", name="Go to the questions").click()
+            expect(page.get_by_text("How was your partner?")).to_be_visible()
+        expect(reply.locator("p").first).to_have_css("direction", "rtl")
+        expect(reply.locator("p").last).to_have_css("direction", "ltr")
+        expect(reply).to_have_attribute("translate", "no")
+        expect(reply.locator("math")).to_have_text(["a1*b1+a2*b2", "A=12"])
+        one, two = (part.bounding_box() for part in reply.locator("mfrac mn").all())
+        assert one["y"] < two["y"]
+        expect(reply).to_contain_text("and it costs $5 or $6.")

@@ -20,16 +20,6 @@ COMMENTS = {"name": "comments", "type": "text", "text": "Anything else?", "about
 ONE_TURN = {"min_turns": 1, "max_turns": 1}
 
 
-@pytest.fixture
-def phone(browser):
-    with browser.new_context(viewport={"width": 360, "height": 640}, has_touch=True) as context:
-        context.set_default_timeout(60_000)
-        crashes = []
-        context.on("weberror", lambda crash: crashes.append(crash.error))
-        yield context.new_page()
-    assert not crashes
-
-
 def press(page, name):
     page.get_by_role("button", name=name).click()
 

@@ -127,6 +127,9 @@ def test_own_personas_survive_any_edit_and_can_be_downloaded_and_changed(console
         assert console.get(link).content == PERSONAS.encode()
     assert console.get("file/attached/?path=other.txt").status_code == 404
 
+    refusal = save(console, [Upload("people (1).txt", b"other")], personas=path, seed=1)
+    assert "people (1).txt would not be used" in refusal and "It names people.txt." in refusal
+
     fewer = Upload("people.txt", PERSONAS.partition("\n")[2].encode())
     save(console, [fewer], personas=path, seed=1)
     assert persona_pool(Study.objects.get(name="trial")) == POOL[1:]

@@ -19,8 +19,8 @@ class GatedBot:
 class WritingBot:
     """Streams the first `pause_at` characters, and then waits for the gate before it finishes."""
 
-    def __init__(self, text, pause_at=None):
-        self.text, self.pause_at = text, pause_at
+    def __init__(self, text, pause_at=None, breaks_off=False):
+        self.text, self.pause_at, self.breaks_off = text, pause_at, breaks_off
 
     def reply(self, conversation):
         return Reply(self.text)
@@ -29,6 +29,9 @@ class WritingBot:
         if self.pause_at is not None:
             on_text(self.text[: self.pause_at])
             assert gate.wait(100)
+        if self.breaks_off:
+            self.breaks_off = False
+            raise BotError("The stream broke off.")
         return Reply(self.text)
 
 

@@ -74,6 +74,19 @@ def test_a_reload_in_mid_stream_catches_up_and_only_the_whole_reply_is_stored(si
     assert Message.objects.get(position=1).lateness > 0
 
 
+def test_a_worker_is_told_when_a_reply_starts_again(site, monkeypatch):
+    monkeypatch.setattr("chatbots.bots.remote.FIRST_PAUSE_SECONDS", 0.5)
+    bot = bots.plugin(bots.WritingBot, text=TEXT, pause_at=15, breaks_off=True)
+    worker = Worker.entering(make_study(bots={"a": bot}, chat=STREAM)).start()
+    with ChatSocket(site.url, worker.path) as socket:
+        socket.send(type="say", position=0, text="hello there")
+        until_shown(socket, TEXT[:15])
+        assert not any("restarted" in frame for frame in socket.frames)
+        bots.gate.set()
+        assert socket.messages(2)[1] == TEXT
+    assert any("restarted" in frame for frame in socket.frames)
+
+
 def test_a_server_that_stops_in_mid_stream_loses_and_doubles_nothing():
     worker = Worker.entering(make_study(bots={"a": PAUSING}, chat=STREAM)).start()
     with serve_in_thread() as url, ChatSocket(url, worker.path) as socket:

@@ -174,7 +174,21 @@ def _parsed(text: str, uploads: list[UploadedFile], study: Study | None) -> Iter
         except StudyFileError as error:
             faults = (fault.replace(f"{folder}/", "") for fault in error.faults)
             raise StudyFileError(*faults) from error
+        _refuse_unused(uploads, file)
         yield file
+
+
+def _refuse_unused(uploads: list[UploadedFile], file: StudyFile) -> None:
+    """A second download is often called `cast (1).txt`, and would replace nothing."""
+    used = {each.filename for each in file.attachments.values()}
+    if file.protocol.transcripts:
+        used.add(Path(file.protocol.transcripts).name)
+    if unused := [each.name for each in uploads if each.name not in used]:
+        named = f"It names {', '.join(sorted(used))}." if used else "It names no file."
+        raise UserError(
+            f"The attached file {unused[0]} would not be used, since the study file does not "
+            f"name it. {named} Rename the file, or write its name in the study file."
+        )
 
 
 def line_of(fault: str, text: str) -> int | None:

@@ -62,7 +62,7 @@ class Closing(QuestionPage):
 
     def _recap(self, trial: Trial) -> list[dict[str, Any]]:
         return [
-            shown_message(self.protocol, message.text, mine=message.side == seat.side)
+            shown_message(self.protocol, message, mine=message.side == seat.side)
             for seat in trial.seats()
             for message in seat.dialogue.messages.all()
         ]

@@ -1,17 +1,18 @@
 // Draws the state that the server sends. What the worker sends stays in the outbox, and a message
 // in its box, until that state holds it.
-import { setSecondsLeft } from "./clock.js";
+import { expectTurn, setSecondsLeft } from "./clock.js";
 import { Composer } from "./composer.js";
 import { showDelay } from "./delay.js";
+import { text } from "./elements.js";
 import { drawMessages, drawPartial, isStreaming } from "./messages.js";
 import { Outbox } from "./outbox.js";
 import { ReplyQuestions } from "./reply-questions.js";
-import { keepConnected } from "./socket.js";
-import { text } from "./texts.js";
+import { keepConnected, socketsAreBlocked } from "./socket.js";
 import { countWords } from "./words.js";
 
+const FAILURES_BEFORE_DOUBT = 3;
 const $ = (id) => document.getElementById(id);
-const { socket: path, step, minTurns, maxTurns, maxWords, maxChars } = $("chat").dataset;
+const { socket: path, step, minTurns, maxTurns, maxWords, maxChars, messageSeconds } = $("chat").dataset;
 const box = $("text");
 const composer = new Composer(box, step, drawControls);
 
@@ -20,15 +21,17 @@ let isConnected = false;
 
 const send = keepConnected(path, {
   onOpen: () => outbox.sendFirst(),
-  onLost() {
+  async onLost(failures) {
+    if (isConnected && state.delay_seconds === null) expectTurn(Number(messageSeconds));
     isConnected = false;
-    setSecondsLeft(null);
     draw();
+    if (failures === FAILURES_BEFORE_DOUBT) $("chat-blocked").hidden = !(await socketsAreBlocked()) || isConnected;
   },
   onFrame(frame) {
     if (frame.type === "moved") return location.replace(location.pathname);
     if (frame.type === "state") return takeState(frame);
     if (frame.type === "partial") {
+      if (frame.restarted) $("restarted").hidden = false;
       drawPartial(frame);
       return drawControls();
     }
@@ -42,8 +45,8 @@ const outbox = new Outbox(`${step} outbox`, send);
 const replyQuestions = new ReplyQuestions({ step, outbox, send: sendSafely, box });
 
 function takeState(frame) {
-  const justEnded = frame.ended && !state?.ended;
   [state, isConnected] = [frame, true];
+  $("chat-blocked").hidden = true;
   while (outbox.frames.length && isStored(outbox.frames[0])) {
     if (outbox.frames[0].type === "say") composer.clear();
     outbox.dropFirst();
@@ -52,7 +55,6 @@ function takeState(frame) {
   setSecondsLeft(state.seconds_left, state.final);
   showDelay(state.delay_seconds);
   draw();
-  if (justEnded) $("finish").focus();
 }
 
 function isStored(frame) {
@@ -70,7 +72,11 @@ function draw() {
 }
 
 function sendSafely(frame) {
-  if (frame.type !== "rate") replyQuestions.sendPending();
+  if (frame.type !== "rate") {
+    if (replyQuestions.showLoneReason()) return showRefusal(text("lone-reason"));
+    replyQuestions.sendPending();
+    $("restarted").hidden = true;
+  }
   showRefusal("");
   outbox.add(frame);
   draw();
@@ -80,7 +86,8 @@ function drawControls() {
   const words = countWords(box.value);
   $("words").textContent = words ? text("words", { words, most: maxWords }) : "";
   $("words").classList.toggle("over", words > maxWords);
-  box.readOnly = Boolean(outbox.find("say") || outbox.find("finish"));
+  // A disabled box would lose the focus, and the keys still being typed would go elsewhere.
+  box.readOnly = Boolean(outbox.find("say") || outbox.find("finish") || state?.ended);
   $("send").disabled = !isConnected || !state.my_turn || box.readOnly;
   if ($("hint").textContent !== text(hint())) $("hint").textContent = text(hint());
   if (!state) return;
@@ -94,7 +101,7 @@ function drawControls() {
   $("finish").hidden = !state.may_finish;
   $("finish").classList.toggle("primary", state.ended);
   $("finish").textContent = text(state.ended ? "to-questions" : "finish");
-  box.disabled = state.ended;
+  box.classList.toggle("closed", state.ended);
 }
 
 function hint() {
@@ -110,6 +117,7 @@ function hint() {
 function showRefusal(reason) {
   $("refusal").textContent = reason;
   $("refusal").hidden = !reason;
+  $("left-in-box").hidden = true;
 }
 
 $("composer").addEventListener("submit", (event) => {
@@ -121,6 +129,13 @@ $("composer").addEventListener("submit", (event) => {
   box.focus();
 });
 
-$("finish").addEventListener("click", () => {
+function finish() {
   if (!outbox.find("finish")) sendSafely({ type: "finish" });
+}
+
+$("finish").addEventListener("click", () => {
+  if (!composer.text || outbox.find("say")) return finish();
+  $("left-in-box").hidden = false;
+  $("left-in-box").focus();
 });
+$("finish-anyway").addEventListener("click", finish);

@@ -1,7 +1,7 @@
 // Warns before a time limit runs out, and asks for more time while the worker is active.
 // The server alone enforces the limit.
 import { post } from "./outbox.js";
-import { text } from "./texts.js";
+import { text } from "./elements.js";
 
 const LONGEST_PAUSE_MS = 15000;
 const PAUSE_WHEN_OVERDUE_MS = 2000;
@@ -10,11 +10,18 @@ const title = document.title;
 let clock = { deadline: null, final: false };
 let wasActive = false;
 let isAsking = false;
+let isOutOfReach = false;
 let askedAt = performance.now();
 
 export function setSecondsLeft(seconds, final = false) {
   clock = { deadline: seconds === null ? null : performance.now() + 1000 * seconds, final };
+  isOutOfReach = false;
   draw();
+}
+
+// The server's clock runs on without a socket. If a reply is due, it starts the worker's time.
+export function expectTurn(seconds) {
+  if (clock.deadline === null) setSecondsLeft(seconds);
 }
 
 function millisecondsLeft() {
@@ -27,7 +34,7 @@ function draw() {
   document.title = banner.hidden ? title : text("hurry-title", { title });
   if (banner.hidden) return;
   const alert = banner.querySelector("[role=alert]");
-  const warning = text(clock.final ? "final-warning" : "warning");
+  const warning = text(clock.final ? "final-warning" : isOutOfReach ? "offline-warning" : "warning");
   if (alert.textContent !== warning) alert.textContent = warning;
   banner.querySelector("[role=timer]").textContent = text("seconds-left", { seconds });
 }
@@ -44,7 +51,7 @@ async function ask() {
   const [before, extend] = [clock, wasActive];
   [isAsking, wasActive] = [true, false];
   const answer = await post({ step: banner.dataset.step, clock: extend ? "extend" : "read" });
-  [isAsking, askedAt] = [false, performance.now()];
+  [isAsking, askedAt, isOutOfReach] = [false, performance.now(), !answer];
   if (!answer?.step) {
     wasActive ||= extend;
   } else if (answer.step !== banner.dataset.step) {

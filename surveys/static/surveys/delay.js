@@ -1,5 +1,5 @@
 // Tells a worker that a fault of ours keeps them waiting, and for how much longer at most.
-import { text } from "./texts.js";
+import { text } from "./elements.js";
 
 const notice = document.getElementById("delay");
 const left = document.getElementById("delay-left");

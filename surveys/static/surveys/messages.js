@@ -1,14 +1,14 @@
 // Draws the chat's messages, and the reply that is still being written.
-import { element } from "./elements.js";
-import { text } from "./texts.js";
+import { element, text } from "./elements.js";
 
-const STEP_MS = 300; // Between the server's frames of a streamed reply.
+const STEP_MS = [300, 2000]; // The least and the most between the frames of a streamed reply.
 const NEAR_THE_END = 48;
 const [scroll, list, partial] = ["scroll", "messages", "partial"].map((id) => document.getElementById(id));
-let fromEnd = 0;
+let drawnAt = 0;
 
 export function drawMessages(messages, replyQuestions) {
-  const wasStreaming = isStreaming();
+  // Someone who has been reading a streamed reply keeps their place in it.
+  const [follows, place] = [!isStreaming() || isNearTheEnd(), scroll.scrollTop];
   const grew = messages.length > list.children.length;
   messages.forEach((message, position) => {
     const item = list.children[position] ?? list.appendChild(itemFor(message));
@@ -20,8 +20,8 @@ export function drawMessages(messages, replyQuestions) {
   });
   if (!grew) return;
   partial.replaceChildren();
-  // Someone who has been reading a streamed reply keeps their place in it.
-  if (!wasStreaming || fromEnd < NEAR_THE_END) showStartOf(list.lastChild);
+  scroll.scrollTop = place;
+  if (follows) showStartOf(list.lastChild);
 }
 
 export function isStreaming() {
@@ -30,13 +30,24 @@ export function isStreaming() {
 
 export function drawPartial({ position, replies }) {
   if (position !== list.children.length) return; // The stored reply has overtaken this frame.
-  if (!replies.some((reply) => reply.text)) return partial.replaceChildren();
+  if (!replies.some((reply) => reply.text || reply.html)) return partial.replaceChildren();
   const shown = [...partial.querySelectorAll(".bubble")].map((bubble) => bubble.textContent.length);
+  const [least, most] = STEP_MS;
+  const duration = shown.length ? Math.min(Math.max(performance.now() - drawnAt, least), most) : least;
+  drawnAt = performance.now();
   const item = element("div", "theirs");
   const bubbles = replies.map((reply) => bubbleFor(reply));
   item.append(bubbles.length > 1 ? pairOf(bubbles) : bubbles[0]);
-  partial.replaceChildren(item);
-  bubbles.forEach((bubble, column) => spellOut(bubble, shown[column] ?? 0));
+  grow(() => {
+    partial.replaceChildren(item);
+    bubbles.forEach((bubble, column) => spellOut(bubble, shown[column] ?? 0, duration));
+  });
+}
+
+function grow(change) {
+  const follows = isNearTheEnd();
+  change();
+  if (follows) showStartOf(partial);
 }
 
 function itemFor(message) {
@@ -54,11 +65,12 @@ function itemFor(message) {
 
 function bubbleFor(message) {
   const bubble = element("div", "bubble", message.text);
-  bubble.dir = "auto";
+  Object.assign(bubble, { dir: message.dir ?? "ltr", translate: false });
   if (message.html) {
     bubble.classList.add("markdown");
     bubble.innerHTML = message.html; // The server has escaped all that the reply itself held.
   }
+  if (message.note) bubble.append(element("em", "absent", message.note));
   return bubble;
 }
 
@@ -75,21 +87,19 @@ function pairOf(bubbles) {
 }
 
 // Shows the characters after the first `from` one by one, until the next frame is due.
-function spellOut(bubble, from) {
+function spellOut(bubble, from, duration) {
   const walker = document.createTreeWalker(bubble, NodeFilter.SHOW_TEXT);
   const parts = [];
   while (walker.nextNode()) parts.push([walker.currentNode, walker.currentNode.data]);
   const [total, startedAt] = [bubble.textContent.length, performance.now()];
   (function step() {
-    if (!bubble.isConnected) return;
-    const share = Math.min((performance.now() - startedAt) / STEP_MS, 1);
+    const share = Math.min((performance.now() - startedAt) / duration, 1);
     let left = Math.round(from + (total - from) * share);
     for (const [node, whole] of parts) {
       if (node.length !== whole.length || left < whole.length) node.data = whole.slice(0, Math.max(left, 0));
       left -= whole.length;
     }
-    if (fromEnd < NEAR_THE_END) showStartOf(partial);
-    if (share < 1) requestAnimationFrame(step);
+    if (share < 1) requestAnimationFrame(() => bubble.isConnected && grow(step));
   })();
 }
 
@@ -97,17 +107,16 @@ function spellOut(bubble, from) {
 function showStartOf(item) {
   const below = item.getBoundingClientRect().top - scroll.getBoundingClientRect().top;
   scroll.scrollTop += Math.max(below - 4, 0);
-  notePlace();
 }
 
+function isNearTheEnd() {
+  return scroll.scrollHeight - scroll.clientHeight - scroll.scrollTop < NEAR_THE_END;
+}
+
+// When a phone's keyboard opens or the box grows, the end of the chat stays in sight if it was.
 let height = scroll.clientHeight;
-function notePlace() {
-  if (scroll.clientHeight === height) fromEnd = scroll.scrollHeight - height - scroll.scrollTop;
-}
-
-scroll.addEventListener("scroll", notePlace);
-// When a phone's keyboard opens or the box grows, the lowest line in sight stays in sight.
 new ResizeObserver(() => {
+  const lost = height - scroll.clientHeight;
   height = scroll.clientHeight;
-  scroll.scrollTop = scroll.scrollHeight - height - fromEnd;
+  if (lost > 0 && scroll.scrollHeight - height - scroll.scrollTop - lost < NEAR_THE_END) scroll.scrollTop += lost;
 }).observe(scroll);

@@ -1,9 +1,26 @@
 // The forms on a worker's pages. Each of them also works without this script.
 import "./clock.js";
 import { discardDrafts, loadDraft, saveDraft } from "./drafts.js";
+import { text } from "./elements.js";
 import { postUntilAnswered } from "./outbox.js";
 import { setUpSlider } from "./slider.js";
-import { text } from "./texts.js";
+import { socketsAreBlocked } from "./socket.js";
+
+const SCROLLING_KEYS = [" ", "ArrowUp", "ArrowDown", "PageUp", "PageDown", "Home", "End"];
+const blockedNote = document.getElementById("sockets-blocked");
+let blocked = blockedNote && lookForBlock();
+
+// Nobody should agree to a chat that their network will not let them have.
+async function lookForBlock() {
+  blockedNote.hidden = !(await socketsAreBlocked());
+  return !blockedNote.hidden;
+}
+
+async function isStillBlocked() {
+  if (await blocked) blocked = lookForBlock();
+  if (await blocked) blockedNote.focus();
+  return blocked;
+}
 
 function keepDraft(form) {
   const step = form.elements.namedItem("step").value;
@@ -35,6 +52,10 @@ async function send(event) {
   const fields = [...new FormData(form)];
   if (submitter?.name) fields.push([submitter.name, submitter.value]);
   form.ariaBusy = "true";
+  if (submitter?.value === "yes" && (await isStillBlocked())) {
+    form.ariaBusy = null;
+    return;
+  }
   const answer = await postUntilAnswered(fields, () => {
     form.inert = true; // A change made now would not be among what is being sent.
     showUnsent(form, "unsent");
@@ -67,6 +88,23 @@ function watchLength(box) {
   show();
 }
 
+// After a click on an option or a slider, the keys that scroll a page would change the answer.
+function guardAnswers() {
+  let hasClicked = false;
+  addEventListener("pointerdown", () => (hasClicked = true));
+  addEventListener("keydown", (event) => {
+    const { key, target } = event;
+    if (key === "Tab") hasClicked = false;
+    if (!target.matches(".question input")) return;
+    const meansToScroll = hasClicked && SCROLLING_KEYS.includes(key) && /radio|checkbox|range/.test(target.type);
+    if (meansToScroll) target.blur();
+    if (meansToScroll || key === "Enter") {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  }, { capture: true });
+}
+
 const all = (selector) => document.querySelectorAll(selector);
 discardDrafts({ sittingEnded: all("#ending").length && !all("[data-keep-draft]").length });
 all("form[data-keep-draft]").forEach(keepDraft);
@@ -75,7 +113,5 @@ all(".question [maxlength]").forEach(watchLength);
 all(".options.checklist").forEach(setUpChecklist);
 all("main form:not(#hand-back)").forEach((form) => form.addEventListener("submit", send));
 all("#hand-back").forEach((wayOut) => wayOut.addEventListener("click", needLine));
-for (const input of all(".question input")) {
-  input.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
-}
+guardAnswers();
 document.querySelector(".question.invalid")?.scrollIntoView({ block: "center" });

@@ -1,8 +1,7 @@
 // The questions under replies. A plain answer is sent by the click that gives it. A checklist, or
 // an answer with a box for the reason, can be changed until the worker's next message takes it along.
 import { loadDraft, saveDraft } from "./drafts.js";
-import { element } from "./elements.js";
-import { text } from "./texts.js";
+import { element, text } from "./elements.js";
 
 const NONE = Symbol("none of these");
 
@@ -23,6 +22,13 @@ export class ReplyQuestions {
     }
   }
 
+  // A reason without an answer cannot be stored. Says whether there is one, and puts the cursor in it.
+  showLoneReason() {
+    const row = [...this.rows.values()].find(({ given, draft }) => !given && draft.value === null && draft.reason.trim());
+    row?.reason.focus();
+    return Boolean(row);
+  }
+
   sendPending() {
     this.rows.forEach((row) => row.send());
   }
@@ -37,10 +43,14 @@ class Row {
     this.values = choices.map(([value]) => value);
     this.buttons = choices.map(([value, label]) => this.button(value, label));
     this.tabStop = this.buttons[0];
+    this.digits = ""; // Those typed on this row since the last other key.
 
     this.element = element("div", "reply-question");
     this.element.setAttribute("role", "group");
     this.element.setAttribute("aria-label", question.text);
+    this.element.addEventListener("focusout", ({ relatedTarget }) => {
+      if (!this.buttons.includes(relatedTarget)) Object.assign(this, { wasClicked: false, digits: "" });
+    });
     this.element.append(element("span", "muted", question.text));
     if (question.help) this.element.append(element("span", "help", question.help));
     this.element.append(...this.buttons);
@@ -51,7 +61,10 @@ class Row {
   button(value, label) {
     const button = element("button", "", this.question.numbered ? `${value} ${label}`.trim() : label);
     button.type = "button";
-    button.addEventListener("click", () => this.pick(value));
+    button.addEventListener("click", ({ detail }) => {
+      Object.assign(this, { wasClicked: detail > 0, digits: "" });
+      this.pick(value);
+    });
     button.addEventListener("keydown", (event) => this.takeKey(event));
     button.addEventListener("focus", () => {
       this.tabStop = button;
@@ -93,7 +106,7 @@ class Row {
     this.note.hidden = Boolean(given) || value === null;
     if (!this.reason) return;
     if (this.reason.value !== reason) this.reason.value = reason;
-    this.reason.hidden = given ? !reason : value === null;
+    this.reason.hidden = !reason && (Boolean(given) || value === null) && this.reason !== document.activeElement;
     Object.assign(this.reason, { readOnly: Boolean(given), tabIndex: given ? -1 : 0 });
   }
 
@@ -116,21 +129,29 @@ class Row {
     this.chat.send({ type: "rate", ...this.fields, value: this.draft.value, reason });
   }
 
+  // Arrows and digits only move the focus. Enter or a lone space then answers, unless the worker
+  // came by a click. All other typing is the start of their next message.
   takeKey(event) {
+    const { key } = event;
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const [at, count] = [this.buttons.indexOf(event.target), this.buttons.length];
     const right = document.dir === "rtl" ? -1 : 1;
-    const move = { ArrowRight: right, ArrowLeft: -right, ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const move = { ArrowRight: right, ArrowLeft: -right, ArrowDown: 1, ArrowUp: -1 }[key];
+    const isChoosing = !this.wasClicked && !this.given;
     if (move) {
       event.preventDefault();
+      Object.assign(this, { wasClicked: false, digits: "" });
       this.buttons[(at + move + count) % count].focus();
-    } else if (/^\d$/.test(event.key) && !this.given) {
-      const digit = Number(event.key);
-      const button = this.buttons[this.question.numbered ? this.values.indexOf(digit) : digit - 1];
-      button?.focus();
-      button?.click();
-    } else if (/^\S$/u.test(event.key) || event.key === "Process") {
-      this.chat.box.focus(); // The worker has started their next message.
+    } else if (isChoosing && /^\d$/.test(key)) {
+      this.digits += key;
+      const number = Number(this.digits);
+      this.buttons[this.question.numbered ? this.values.indexOf(number) : number - 1]?.focus();
+    } else if (key === "Enter") {
+      if (this.wasClicked) event.preventDefault();
+    } else if (/^(.|Process)$/u.test(key) && !(key === " " && isChoosing && !this.digits)) {
+      const { box } = this.chat;
+      if (!box.readOnly) box.value += this.digits;
+      box.focus();
     }
   }
 }

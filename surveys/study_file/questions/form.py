@@ -6,6 +6,7 @@ from typing import Any
 
 from django import forms
 from django.http import QueryDict
+from django.utils.translation import gettext as _
 
 from surveys.study_file.questions.base import BaseQuestion, Subject
 from surveys.study_file.questions.fields import UNANSWERED, WrittenAnswer
@@ -44,6 +45,16 @@ class QuestionForm(forms.Form):
                 reason.required = False
                 self.fields[f"{question.name}_reason"] = reason
 
+    def clean(self) -> None:
+        """A reason is stored with its answer, so one that stands alone would be lost."""
+        for question in self.questions:
+            name = question.name
+            if self.cleaned_data.get(f"{name}_reason") and self._is_skipped(name):
+                self.add_error(name, _("Please choose an answer, or delete the reason you gave."))
+
+    def _is_skipped(self, name: str) -> bool:
+        return name not in self.errors and self.cleaned_data[name] in self.fields[name].empty_values
+
     def rows(self) -> Iterator[dict[str, Any]]:
         for question in self.questions:
             row = {"question": question, "field": self[question.name]}
@@ -55,9 +66,8 @@ class QuestionForm(forms.Form):
         """The answers of a valid form. A question that was skipped gives none."""
         answers = []
         for question in self.questions:
-            cleaned = self.cleaned_data[question.name]
-            if cleaned not in self.fields[question.name].empty_values:
-                value = question.stored_value(cleaned, self.subject)
+            if not self._is_skipped(question.name):
+                value = question.stored_value(self.cleaned_data[question.name], self.subject)
                 reason = self.cleaned_data.get(f"{question.name}_reason", "")
                 correct = question.is_correct(value, self.subject)
                 answers.append(Given(question, value, correct, reason))
