@@ -35,7 +35,7 @@ class Run:
     """A study in which time passes in ticks. In each, people arrive and take one step."""
 
     def __init__(self, new_world, model, places, turns=1, others=None, **settings):
-        bot = {"kind": "openai", "model": "m", "base_url": model.url, "retries": 1, **settings}
+        bot = {"kind": "openai", "model": "m", "base_url": model.url, **settings}
         self.world = new_world(
             "prolific",
             bots={"mine": bot, **(others or {})},
