@@ -17,6 +17,7 @@ import pandas as pd
 from analysis.dataset import Dataset
 from analysis.metrics.scoring import Scorer
 from analysis.readers.judge_scores import JudgeScores
+from analysis.readers.measures import Definitions, Measures
 from analysis.report.build import Report, build_report
 from analysis.rows import scored_rows
 from analysis.sources import read_sources
@@ -44,6 +45,8 @@ def load(
     texts: str | Path | None = None,
     judge_column: Mapping[str, Names] | Names = None,
     judge_file: str | Path | None = None,
+    measure: Definitions = None,
+    before: Definitions = None,
 ) -> Dataset:
     """Read a study by its name, an export, a log, a spreadsheet, or a folder of logs.
 
@@ -58,7 +61,7 @@ def load(
         bot_column, winner_column, rater_column, item_column, ratings, wide, scale
     )
     judge = JudgeScores.given(judge_column, judge_file)
-    dataset = read_sources([source, *more], given, judge, texts)
+    dataset = read_sources([source, *more], given, judge, texts, Measures.given(measure, before))
     return with_scoring(dataset, human_model, temperature, seed, k)
 
 

@@ -53,6 +53,8 @@ class Question(Record):
     max: float | None = None
     labels: dict[int, str] = {}
     options: tuple[str, ...] = ()
+    when: Literal["before", "after", "both"] = "before"  # For a question about the worker.
+    bots: tuple[str, ...] = ()  # The arms in which it is asked, if not all.
     value_kind: ValueKind | None = None  # For a type that is not in VALUE_KINDS.
 
     @property
@@ -87,6 +89,7 @@ class Measure(Question):
     max: float
     after: tuple[str, ...] = Field(min_length=1)  # The items. A leading minus reverses one.
     before: tuple[str, ...] = ()
+    is_in_protocol: bool = False
 
 
 class Answer(Record):
@@ -253,10 +256,12 @@ class Decision(Record):
     first: tuple[str, ...] = Field(min_length=1)
     second: tuple[str, ...] = Field(min_length=1)
     look: int
-    outcome: Literal["open", "different", "ruled_out", "undecided"]
+    outcome: Literal["open", "different", "ruled_out", "undecided", "best", "dropped"]
+    data_until: AwareDatetime | None = None  # The look saw the ratings that were complete by then.
     n: int = 0
     # These allow for the looks, and `p` also for the other planned comparisons.
     difference: float | None = None
+    standard_error: float | None = None
     low: float | None = None
     high: float | None = None
     p: float | None = None
@@ -280,3 +285,8 @@ class Study(Record):
     @property
     def bot_settings(self) -> dict[str, Partner]:
         return self.protocol.bots if self.protocol else {}
+
+    @property
+    def chatless(self) -> list[str]:
+        """The arms in which nobody chats."""
+        return [bot for bot, settings in self.bot_settings.items() if str(settings.kind) == "none"]

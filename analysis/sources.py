@@ -14,10 +14,14 @@ from analysis.dataset import Dataset
 from analysis.readers.combining import combine
 from analysis.readers.files import read_path, refuse_columns
 from analysis.readers.judge_scores import JudgeScores, with_judge
+from analysis.readers.measures import Measures, read_people, with_measures
+from analysis.readers.registry import READERS
 from analysis.readers.vote_texts import with_texts
 from chatbots.errors import UserError
 from chatbots.readers.account import Reading, Taken, bots_taken
 from chatbots.readers.columns import Columns
+from chatbots.readers.files import decode_all
+from chatbots.readers.registry import EXPORT
 from chatbots.tables import column_key
 from chatbots.words import plural, some_of
 
@@ -51,8 +55,13 @@ def read_sources(
     given: Columns,
     judge: JudgeScores | None = None,
     texts: Source | None = None,
+    measures: Measures | None = None,
 ) -> Dataset:
     """One source as it is, or several as one dataset, with any texts and judge's scores."""
+    if measures:
+        if sources[1:] or texts or (judge and (judge.file or judge.columns)) or given.ratings:
+            raise UserError("A measure takes one source, without ratings, texts or a judge.")
+        return _read_measures(sources[0], given, measures)
     sources, judge = _apart_from_judge(list(sources), judge or JudgeScores({}))
     if len(sources) > 1 and (judge.file or texts):
         raise UserError("A file of a judge's answers or of texts goes with one source. Name one.")
@@ -82,7 +91,22 @@ def read_sources(
         if len(readings) == 1:
             readings = [replace(readings[0], name=name)]
         named[name] = replace(dataset, readings=readings)
-    return combine(named)
+    whole = combine(named)
+    whole.notes.extend(
+        f"The effects in {name} are left out. A report on it alone has them."
+        for name, dataset in named.items()
+        if dataset.study.measures
+    )
+    return whole
+
+
+def _read_measures(source: Source, given: Columns, wanted: Measures) -> Dataset:
+    path = Path(source).expanduser()
+    if path.is_file() or (path.is_dir() and not STUDY_NAME.fullmatch(str(source))):
+        files, _ = decode_all(path, READERS, given)
+        if files[0].layout != EXPORT:
+            return read_people(path, files, given, wanted)
+    return with_measures(read_source(source, given), wanted)
 
 
 def _apart_from_judge(

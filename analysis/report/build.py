@@ -87,7 +87,7 @@ def build_report(
     datasheet = datasheet_table(data, paragraphs[-1])
     sections.append(Section("methods", "Methods", [*paragraphs, datasheet]))
     first = data.once(opening)
-    blocks = [first.ranking, first.primary, first.chart]
+    blocks = [first.effects, first.ranking, first.primary, first.chart]
     blocks += [
         block for section in sections for block in section.blocks if not isinstance(block, str)
     ]

@@ -11,7 +11,7 @@ import pandas as pd
 
 from analysis.dataset import Dataset, View
 from analysis.items import Items, find_items
-from analysis.records import Decision, Origin, Question, Study
+from analysis.records import Decision, Measure, Origin, Question, Study
 from analysis.report.formats import Stamp
 from analysis.results.agreements import RaterAgreement, agreements
 from analysis.results.outcomes import Outcome, Outcomes, can_compare_on
@@ -87,6 +87,47 @@ class ReportData:
         """Those with a dialogue or a vote to analyse, in the study's order."""
         present = {view.dialogue.bot for view in self.analysed}
         return [bot for bot in self.study.bots if bot in present]
+
+    @cached_property
+    def effects(self) -> list[Outcome]:
+        """One for each measure, with the leading one first."""
+        measures = sorted(self.study.measures, key=lambda each: each is not self.plan.question)
+        return [self.outcomes.of(measure)[0] for measure in measures]
+
+    @property
+    def leads_with_effects(self) -> bool:
+        return isinstance(self.plan.question, Measure)
+
+    @cached_property
+    def arms(self) -> list[str]:
+        """Those in which someone has a measure to analyse, whether or not they chatted."""
+        present = {bot for outcome in self.effects for bot in outcome.frame["bot"].unique()}
+        return [bot for bot in self.study.bots if bot in present]
+
+    @cached_property
+    def control(self) -> str | None:
+        """The baseline of effects. Unlike that of ratings, it may be an arm without a chat."""
+        return self.plan.baseline or next(iter(self.study.chatless), None)
+
+    @cached_property
+    def people(self) -> set[str]:
+        """The sittings that have a measure or a dialogue in the results."""
+        measured = {sitting for outcome in self.effects for sitting in outcome.frame["sitting"]}
+        return measured | {view.trial.sitting for view in self.analysed}
+
+    @property
+    def has_chats(self) -> bool:
+        """Whether there are dialogues or ratings to report on, beside any measures."""
+        return bool(self.dataset.dialogues or self.dataset.trials) or not self.effects
+
+    def asks(self, question: Question, bot: str) -> bool:
+        has_chat = isinstance(question, Measure) or bot not in self.study.chatless
+        return has_chat and (not question.bots or bot in question.bots)
+
+    def bots_of(self, outcome: Outcome) -> list[str]:
+        """Those that are compared on it."""
+        bots = self.arms if outcome.measure == "effect" else self.bots
+        return [bot for bot in bots if self.asks(outcome.question, bot)]
 
     @cached_property
     def dialogue_keys(self) -> set[tuple[str, int]]:
@@ -165,7 +206,7 @@ class ReportData:
         """Every outcome on which the bots are tested, with the leading ones first."""
         votes = [question for question in self.study.questions if question.is_vote]
         others = [self.outcomes.of(question)[0] for question in (*self.main_first, *votes)]
-        return list(dict.fromkeys([*self.leading, *others, *self.rate_outcomes()]))
+        return list(dict.fromkeys([*self.leading, *self.effects, *others, *self.rate_outcomes()]))
 
     @cached_property
     def agreements(self) -> dict[str, RaterAgreement]:
@@ -186,7 +227,8 @@ class ReportData:
             for codes in clusterings(frame)[:2]:
                 if len(set(codes)) < len(codes):
                     found.add(np.array_equal(codes, pd.factorize(frame["rater"])[0]))
-        return ["rater"] * (True in found) + [self.items.noun] * (False in found)
+        noun = self.items.noun if self.has_chats else "item"
+        return ["rater"] * (True in found) + [noun] * (False in found)
 
     def allowing_for(self, *frames: pd.DataFrame) -> str:
         """What intervals on these rows do, as in "Intervals allow for repeated raters"."""
@@ -208,14 +250,14 @@ class ReportData:
     def ranking(self, outcome: Outcome) -> pd.DataFrame:
         if outcome not in self._results:
             critical_z = self._critical_z() if outcome in self.leading else None
-            self._results[outcome] = ranking(outcome, self.bots, critical_z)
+            self._results[outcome] = ranking(outcome, self.bots_of(outcome), critical_z)
         return self._results[outcome]
 
     def _critical_z(self) -> dict[str, float] | None:
         """The boundary at the last look that each bot took part in."""
         if not self.stopping:
             return None
-        looks = dict.fromkeys(self.bots, 1)
+        looks = dict.fromkeys(self.study.bots, 1)
         for decision in self.decisions:
             for bot in (*decision.first, *decision.second):
                 looks[bot] = max(looks.get(bot, 1), decision.look)

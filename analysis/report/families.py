@@ -1,7 +1,8 @@
 """Every test between bots, and the family whose error rate each one shares."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import inf, nan
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,11 +27,12 @@ def all_tests(data: ReportData) -> pd.DataFrame:
     outcomes = {outcome.name: outcome for outcome in data.compared}
     tests = compare(
         {name: _model(data, outcome) for name, outcome in outcomes.items()},
-        data.bots,
-        named if data.bots else [],
+        bots := [bot for bot in data.study.bots if bot in data.bots or bot in data.arms],
+        named if bots else [],
         preference_rows(data.dataset),
-        data.plan.baseline,
+        data.control,
     )
+    tests = tests[_is_asked(data, tests, outcomes)].reset_index(drop=True)
     rows = tests.to_dict("records")
     about = [None if row["kind"] == "preference" else outcomes[row["question"]] for row in rows]
     tests["measure"] = pd.Series([each.measure if each else "share" for each in about], dtype=str)
@@ -49,7 +51,26 @@ def all_tests(data: ReportData) -> pd.DataFrame:
     widest = pd.Series([np.ptp(each.limits) if each else inf for each in about], dtype=float)
     tests[ESTIMATES] = tests[ESTIMATES].clip(-widest, widest, axis=0)
     tests.loc[tests["measure"] == "rate", ESTIMATES] *= 100
+    for outcome in data.effects:  # Glass's delta, since a treatment can change the spread too.
+        spread = outcome.frame.groupby("bot")["value"].std().replace(0, nan)
+        own = tests["question"] == outcome.name
+        tests.loc[own, "effect_size"] = tests["difference"] / tests["against"].map(spread)
     return tests
+
+
+def _is_asked(data: ReportData, tests: pd.DataFrame, outcomes: Mapping[str, Outcome]) -> pd.Series:
+    """An arm without a chat has no ratings, and a question may be asked in only some arms."""
+    compared = {name: set(data.bots_of(outcome)) for name, outcome in outcomes.items()}
+    named = {each.name: (*each.first, *each.second) for each in data.study.contrasts}
+
+    def is_asked(test: Mapping[Any, Any]) -> bool:
+        if test["kind"] == "planned":
+            question = outcomes[test["question"]].question
+            return all(data.asks(question, bot) for bot in named[test["contrast"]])
+        pair = {test["bot"], test["against"]}
+        return test["kind"] == "preference" or pair <= compared[test["question"]]
+
+    return pd.Series(map(is_asked, tests.to_dict("records")), dtype=bool)
 
 
 def _model(data: ReportData, outcome: Outcome) -> Fit | Model:
@@ -79,6 +100,7 @@ def _apply_decisions(data: ReportData, tests: pd.DataFrame) -> None:
     assert data.stopping
     is_primary = tests["role"] == "primary"
     tests["outcome"], tests["look"], tests["looks"] = "", nan, data.stopping.looks
+    tests["standard_error"] = nan
     unit = data.leading[0].unit if data.leading else 1
     tests["smallest_difference"] = unit * data.stopping.smallest_difference
     unadjusted = ["low", "high", "p", "p_holm", "p_holm_question", "effect_size"]
@@ -92,4 +114,5 @@ def _apply_decisions(data: ReportData, tests: pd.DataFrame) -> None:
             rows &= tests["question"] == decision.question
         figures = (decision.difference, decision.low, decision.high, decision.p, decision.p)
         tests.loc[rows, [*ESTIMATES, "p", "p_holm"]] = [nan if x is None else x for x in figures]
+        tests.loc[rows, "standard_error"] = decision.standard_error or nan
         tests.loc[rows, ["outcome", "look", "n"]] = decision.outcome, decision.look, decision.n

@@ -12,7 +12,7 @@ from analysis.statistics.estimate import ALPHA
 from analysis.words import plural
 
 NO_DIFFERENCE = "no detectable difference"
-TOO_FEW = "too few ratings, or too little spread in them,"
+TOO_FEW = "too few answers, or too little spread in them,"
 NO_SHARED_BOT = "their sources have no bot in common"
 STOPPED = {"open": "not decided yet", "ruled_out": "too small to matter"}
 MOST_PAIR_SENTENCES = 12  # Beyond this, each rating's pairs share a sentence.
@@ -59,6 +59,7 @@ def sentence(test: Row) -> str:
     claim = {
         "rating": f"{winner} was rated {size} higher than {loser} on {question}",
         "rate": f"The rate of {question} was {size} points higher for {winner} than for {loser}",
+        "effect": f"Mean {question} was {size} points higher with {winner} than with {loser}",
         "vote": f"{winner} would win {size}% of its votes against {loser} on {question}",
     }[_measure(test)]
     return f"{claim} ({_evidence(test, sign)}){_leniency_caveat(test)}."
@@ -82,7 +83,7 @@ def _stopping_sentence(test: Row, subject: str) -> str:
     figures = _figures(test, test["bot"])
     if test["outcome"] == "open":
         return f"The difference in {subject} is not decided yet ({figures})."
-    unit = {"rating": "", "rate": " points", "vote": " log-odds"}[_measure(test)]
+    unit = {"rating": "", "vote": " log-odds"}.get(_measure(test), " points")
     size = f"{test['smallest_difference']:g}{unit}"
     sentence = (
         f"The stopping rule ruled out a difference of {size} or more in {subject} ({figures})"
@@ -106,8 +107,8 @@ def _amount(test: Row, difference: float, sign: str = "") -> str:
 
 def _figures(test: Row, first: str) -> str:
     size = _amount(test, test["difference"], "+")
-    told = {"rating": size, "rate": f"{size} points", "vote": f"{first} would win {size}%"}
-    return f"{told[_measure(test)]}, {_evidence(test, 1)}"
+    told = {"rating": size, "vote": f"{first} would win {size}%"}
+    return f"{told.get(_measure(test), f'{size} points')}, {_evidence(test, 1)}"
 
 
 def _correction_caveat(test: Row) -> str:

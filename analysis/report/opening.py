@@ -8,10 +8,12 @@ from math import isnan
 import pandas as pd
 
 from analysis.report.charts.canvas import Chart
+from analysis.report.charts.effects import effects_chart
 from analysis.report.charts.ranking import ranking_figure
 from analysis.report.data import ReportData
 from analysis.report.table import Table, count, heading, rank_span, with_interval
 from analysis.report.tables.comparisons import primary_table, run_comparisons
+from analysis.report.tables.effects import effects_table
 from analysis.report.tables.ratings import scale_ranges
 from analysis.report.text.answer import answer, how_sure
 from analysis.report.text.cost import cost_of, cost_sentence
@@ -30,6 +32,7 @@ class Opening:
     ranking: Table | None = None
     chart: Chart | None = None
     primary: Table | None = None
+    effects: Table | None = None  # It takes the ranking's place if a measure leads.
 
 
 def opening(data: ReportData) -> Opening:
@@ -40,6 +43,8 @@ def opening(data: ReportData) -> Opening:
     words = (headline, sentences, context, list(_totals(data)))
     if outcome is None:
         return Opening(*words)
+    if outcome.measure == "effect":
+        return Opening(*words, None, effects_chart(data), primary_table(tests), effects_table(data))
     return Opening(*words, _ranking(data, outcome), _chart(data, outcome), primary_table(tests))
 
 
@@ -54,13 +59,15 @@ def _totals(data: ReportData) -> Iterator[tuple[str, str]]:
     votes = data.outcomes.votes
     dialogues = data.dialogues
     amounts = {"bot": len(data.bots)}
-    if dialogues or votes.empty:
+    if data.effects:
+        amounts = {"arm": len(data.arms), "participant": len(data.people)}
+    if dialogues or (votes.empty and data.has_chats):
         amounts[data.dialogue_noun] = dialogues
     if dialogues < len(data.rows) and data.ratings:
         amounts["rating"] = len(data.rows)
     if len(votes):
         amounts["vote"] = int(votes["question"].value_counts().max())
-    for noun, amount in (*amounts.items(), ("rater", data.raters)):
+    for noun, amount in (amounts | ({} if data.effects else {"rater": data.raters})).items():
         if not isnan(amount):
             yield count(amount), noun + "s" * (amount != 1)
     if cost := cost_of(data):

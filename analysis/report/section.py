@@ -19,7 +19,7 @@ class Section:
     warnings: Sequence[str] = ()  # These join the opening.
     notes: Sequence[str] = ()  # These join the notes on the data.
     methods: Sequence[str] = ()  # These join the paragraph on the analysis.
-    unfolded: Collection[str] = ()  # The names of the tables that are open from the start.
+    unfolded: Collection[str] = ()  # The tables and figures that are open from the start.
     unlisted: Collection[str] = ()  # The names of the tables that are only saved as files.
     table3_columns: pd.DataFrame | None = None  # More columns for table3.csv, indexed by bot.
 

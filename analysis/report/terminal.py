@@ -19,6 +19,8 @@ def screen(report: Contents, lines_used: int = 0) -> str:
     lines = _wrapped(first.headline, *first.sentences, *first.context)
     if first.ranking:
         lines += ["", *_top(first.ranking)]
+    if first.effects:
+        lines += ["", *_top(first.effects)]
     warnings = _wrapped(*(f"Warning: {warning}" for warning in report.warnings))
     room = LINES - lines_used - len(lines) - len(warnings) - 5
 
@@ -49,5 +51,5 @@ def _wrapped(*paragraphs: str) -> list[str]:
 def _top(ranking: Table) -> list[str]:
     rest = len(ranking.rows) - MOST_RANKS
     kept = ranking.rows[:MOST_RANKS] if rest > 1 else ranking.rows
-    rows = [[rank, shorten(bot), *others] for rank, bot, *others in kept]
+    rows = [[shorten(cell) for cell in row] for row in kept]
     return as_text(replace(ranking, rows=rows)).splitlines() + [f"and {rest} more"] * (rest > 1)

@@ -53,6 +53,11 @@ class Outcome:
         return self.question.holds == "option" and bool(YES.match(self.option))
 
     @property
+    def is_adjusted(self) -> bool:
+        """Whether it is an effect on people whose values before are known."""
+        return self.measure == "effect" and bool(self.frame["before"].count())
+
+    @property
     def unit(self) -> int:
         """What a value is multiplied by to be shown. Rates are shown in per cent."""
         return 100 if self.measure == "rate" else 1

@@ -13,7 +13,7 @@ from analysis.statistics.comparisons import Contrast
 from chatbots.errors import UserError
 from surveys.study_file.analysis import Analysis
 
-CONTROL_NAMES = ("control", "placebo", "baseline")
+CONTROL_NAMES = ("control", "placebo", "baseline", "none")
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,17 @@ def analysis_plan(
     stated = study.protocol.analysis if study.protocol else Analysis()
     own = _question(study, stated.primary), stated.baseline
     has_plan = any(own)
+    # A measure that was named for this report is what it is about, unless another question is.
+    added = [each for each in study.measures if not each.is_in_protocol]
+    primary = primary or (added[0].name if added and not rating else None)
     question = _question(study, primary) or own[0] or _leading(study, None if has_plan else rating)
     chosen = _bot(study, baseline) or own[1]
-    if isinstance(question, Measure) and not study.protocol:  # It was named for this report.
-        primary, chosen = question.name, chosen or _control(study)
+    if added:
+        chosen, has_plan = chosen or _control(study), has_plan and question not in added
+    can_be_rated = isinstance(question, Measure) or chosen not in study.chatless
     return AnalysisPlan(
         question,
-        chosen,
+        chosen if can_be_rated else None,
         stated.subgroups,
         is_declared=bool(question and (has_plan or primary or baseline)),
         is_in_protocol=has_plan and (question, chosen) == (own[0] or _leading(study), own[1]),

@@ -11,6 +11,7 @@ from analysis.records import Question
 from analysis.results.outcomes import Outcome
 from analysis.rows import as_cell
 from analysis.statistics.clusters import ITEM
+from analysis.statistics.effects import AdjustedMeans
 from analysis.statistics.interaction import interaction_p
 from analysis.statistics.means import one_rater_as_independent
 
@@ -29,11 +30,15 @@ class Breakdown:
 
 def subgroup_names(dataset: Dataset, declared: Sequence[str]) -> list[str]:
     """The task and the declared subgroups; if none is declared, every choice about the worker."""
-    asked = [q.name for q in dataset.study.questions if q.about == "worker" and q.holds == "option"]
+    own = (q for q in dataset.study.questions if q.about == "worker" and q.when != "after")
+    asked = [question.name for question in own if question.holds == "option"]
     return list(dict.fromkeys(["task", *(declared or asked)]))
 
 
-def break_down(dataset: Dataset, outcome: Outcome, subgroup: str) -> Breakdown:
+def break_down(
+    dataset: Dataset, outcome: Outcome, subgroup: str, baseline: str | None = None
+) -> Breakdown:
+    """A measure is given as each arm's effect against `baseline`, if there is one."""
     question = next((q for q in dataset.study.questions if q.name == subgroup), None)
     frame = outcome.values
     if question and question.about == "worker":
@@ -43,21 +48,40 @@ def break_down(dataset: Dataset, outcome: Outcome, subgroup: str) -> Breakdown:
     else:
         kept = {sitting.id: sitting.parameters.get(subgroup) for sitting in dataset.sittings}
         frame = frame.assign(level=frame["sitting"].map(kept))
+    # An arm without a chat has no task, so all of it is the baseline of every task.
+    shared = frame[frame["bot"].isin(dataset.study.chatless) & (subgroup == "task")]
     frame = frame[frame["level"].notna() & (frame["level"] != "")]
     if subgroup == "task" and "unit" in frame:
         # Here the tasks are what is compared, so they are no longer a sample of tasks.
-        frame = frame.assign(**{ITEM: frame["unit"]})
+        frame, shared = (rows.assign(**{ITEM: rows["unit"]}) for rows in (frame, shared))
 
     by_level = dict(list(frame.groupby("level", sort=False)))
     levels = _in_order(dataset, question, list(by_level))
-    records = [
-        (outcome.name, subgroup, level, *row)
-        for level in levels
-        for row in _estimates(outcome, by_level[level], dataset.study.bots)
-    ]
+    records = []
+    for level in levels:
+        if outcome.measure == "effect" and baseline:
+            rows = _effects(pd.concat([by_level[level], shared]), dataset.study.bots, baseline)
+        else:
+            rows = _estimates(outcome, by_level[level], dataset.study.bots)
+        records += [(outcome.name, subgroup, level, *row) for row in rows]
+    if outcome.measure == "effect" and shared.empty:  # Each level's effect is at its own mean.
+        centres = frame.groupby("level")["before"].transform("mean")
+        frame = frame.assign(before=frame["before"] - centres)
     can_test = 1 < len(levels) <= MOST_CELLS / max(frame["bot"].nunique(), 1)
-    p = interaction_p(frame, "value", "level", outcome.means) if can_test else nan
+    p = nan
+    if can_test:
+        p = interaction_p(frame, "value", "level", outcome.means, same_baseline=not shared.empty)
     return Breakdown(pd.DataFrame(records, columns=COLUMNS), len(levels), p)
+
+
+def _effects(rows: pd.DataFrame, bots: Sequence[str], baseline: str) -> list[tuple]:
+    model = AdjustedMeans(one_rater_as_independent(rows), "value")
+    effects = {bot: model.contrast({bot: 1, baseline: -1}) for bot in bots if bot != baseline}
+    return [
+        (bot, size, effect.value, effect.low, effect.high)
+        for bot, effect in effects.items()
+        if (size := model.size({bot: 1}))
+    ]
 
 
 def _estimates(outcome: Outcome, rows: pd.DataFrame, bots: Sequence[str]) -> list[tuple]:
@@ -66,7 +90,7 @@ def _estimates(outcome: Outcome, rows: pd.DataFrame, bots: Sequence[str]) -> lis
     fits = {bot: each for bot in bots if each.size({bot: 1})}
     if outcome.measure != "vote" and len(fits) > 1:  # All the bots together win half of the votes.
         fits = {ALL_BOTS: outcome.means(rows.assign(bot=ALL_BOTS), "value")} | fits
-    unit = 1 if outcome.measure == "rating" else 100
+    unit = 100 if outcome.measure in ("rate", "vote") else 1
     lowest, highest = outcome.limits
     records = []
     for bot, fit in fits.items():
@@ -82,7 +106,7 @@ def _worker_answers(dataset: Dataset, question: Question) -> pd.Series:
         sitting.id: as_cell(answer.value)
         for sitting in dataset.sittings
         for answer in sitting.answers
-        if answer.question == question.name
+        if answer.question == question.name and (answer.when != "after" or question.when == "after")
     }
     of_person = {each.rater: own[each.id] for each in dataset.sittings if each.id in own}
     given = {each.id: own.get(each.id, of_person.get(each.rater)) for each in dataset.sittings}

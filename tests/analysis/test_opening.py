@@ -70,7 +70,7 @@ def test_a_declared_question_gets_the_error_rate_and_the_rest_is_exploratory():
     assert len(others) == 4 and all("exploratory" in text for text in others["finding"])
     assert list(others["p_holm"]) == pytest.approx(multipletests(others["p"], method="holm")[1])
     assert "higher than the baseline, a, on engagingness" in report.opening.headline
-    assert "fixed in the study file before the first live dialogue" in report.answer
+    assert "fixed in the study file before the first live worker entered" in report.answer
     assert "The workers cost $240.00 before fees" in report.answer
 
     chosen = build_report(report.data.dataset, primary="Fluency")

@@ -6,7 +6,6 @@ import pytest
 from bs4 import BeautifulSoup
 
 from analysis.api import build_report
-from analysis.report.charts.canvas import Chart
 from analysis.report.formats import as_latex, as_markdown
 from analysis.report.table import Table
 from analysis.report.tables.comparisons import run_comparisons
@@ -36,11 +35,6 @@ def check_form(report):
     for fault, pattern in FAULTS.items():
         assert not [each for each in sentences if re.search(pattern, each)], fault
     return " ".join(sentences)
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    monkeypatch.setattr(Chart, "render", lambda *_: b"")
 
 
 @pytest.mark.parametrize("seed", range(24))

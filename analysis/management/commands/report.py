@@ -54,6 +54,12 @@ class Command(base.Command):
             help="the order of answers that are words; give it once for each scale",
         )
         columns.add_argument("--texts", metavar="FILE", help="the replies that votes compare")
+        effects = parser.add_argument_group("effects on people, from a file with a row for each")
+        for flag, meaning in (
+            ("--measure", "the mean of these answers after the chat; a minus reverses one"),
+            ("--before", "the same measure's answers before the chat, which sharpen its effects"),
+        ):
+            effects.add_argument(flag, action="append", metavar="NAME=A,-B,C", help=meaning)
         judge = parser.add_argument_group("a judge's scores that were made elsewhere")
         judge.add_argument(
             "--judge-column",
@@ -66,13 +72,15 @@ class Command(base.Command):
     def handle(self, source: str, out: Path, **options: Any) -> None:
         # The file is read first, because importing the statistics takes seconds.
         from analysis.readers.judge_scores import JudgeScores
+        from analysis.readers.measures import Measures
         from analysis.sources import account_of, read_sources
         from chatbots.readers.columns import Columns
 
         names = [flag[2:].replace("-", "_") for flag, _, _ in COLUMN_FLAGS]
         given = Columns.given(**{name: options[name] for name in (*names, "scale")})
         judge = JudgeScores.given(options["judge_column"], options["judge_file"])
-        dataset = read_sources([source, *options["more"]], given, judge, options["texts"])
+        measures = Measures.given(options["measure"], options["before"])
+        dataset = read_sources([source, *options["more"]], given, judge, options["texts"], measures)
         is_told = dataset.readings or options["check"]
         account = [*account_of(dataset, with_notes=options["check"]), ""] if is_told else []
         for line in account:

@@ -6,8 +6,10 @@ from analysis.report.data import ReportData
 from analysis.report.section import Section
 from analysis.report.sections import (
     agreement,
+    attrition,
     basic,
     bots,
+    effects,
     judge,
     leaderboard,
     rates,
@@ -17,6 +19,8 @@ from analysis.report.sections import (
 )
 
 SECTIONS: list[Callable[[ReportData], Section | None]] = [
+    effects.effects_section,
+    attrition.attrition_section,
     basic.ratings_section,
     leaderboard.leaderboard_section,
     rates.rates_section,

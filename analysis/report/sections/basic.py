@@ -15,7 +15,9 @@ from analysis.report.tables.metrics import metric_tables, why_no_table4
 from analysis.report.tables.ratings import rating_tables
 
 
-def ratings_section(data: ReportData) -> Section:
+def ratings_section(data: ReportData) -> Section | None:
+    if not data.has_chats:
+        return None
     tables = rating_tables(data)
     charts = rating_charts(data, {table.name: table.frame for table in tables}, data.stamp)
     unlisted = () if data.ratings or data.guess else ("table3", "table3_unflagged")
@@ -33,7 +35,9 @@ def comparisons_section(data: ReportData) -> Section:
     )
 
 
-def metrics_section(data: ReportData) -> Section:
+def metrics_section(data: ReportData) -> Section | None:
+    if not data.has_chats:
+        return None
     correlations = correlation_tables(data)
     tables = [*metric_tables(data), *correlations]
     charts = discovery_charts(data, {table.name: table.frame for table in tables}, data.stamp)
@@ -64,9 +68,13 @@ def _about_table4(data: ReportData) -> list[str]:
     ]
 
 
-def answers_section(data: ReportData) -> Section:
+def answers_section(data: ReportData) -> Section | None:
+    if not (data.has_chats or data.study.questions):
+        return None
     return Section("answers", "Other answers", answer_tables(data), unlisted=["dialogues"])
 
 
-def accounting_section(data: ReportData) -> Section:
+def accounting_section(data: ReportData) -> Section | None:
+    if not (data.has_chats or data.study.protocol):
+        return None
     return Section("people", "Accounting", accounting_tables(data.dataset))

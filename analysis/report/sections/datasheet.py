@@ -94,7 +94,8 @@ def _sample(data: ReportData) -> Iterator[Entry]:
 
 def _raters(data: ReportData) -> Iterator[Entry]:
     protocol = data.study.protocol
-    yield "3.2.1", "Number of raters", "" if isnan(data.raters) else count(data.raters)
+    raters = len(data.people) if data.effects else data.raters
+    yield "3.2.1", "Number of raters", "" if isnan(raters) else count(raters)
     is_paid = data.origin == "live" and any(sitting.pay for sitting in data.dataset.sittings)
     yield "3.2.2", "Kind of raters", "They were paid." * is_paid
     yield "3.2.3", "Recruitment", recruiting(data) if protocol else ""
@@ -118,15 +119,15 @@ def _without_markup(markdown: str) -> str:
 
 
 def _characteristics(data: ReportData) -> Iterator[str]:
-    kept = {view.trial.sitting for view in data.analysed}
     for question in data.study.questions:
-        if question.about != "worker" or question.holds == "text":
+        if question.about != "worker" or question.holds == "text" or question.when == "after":
             continue
         given = {
             sitting.rater: as_cell(answer.value)
             for sitting in data.dataset.sittings
             for answer in sitting.answers
-            if sitting.id in kept and answer.question == question.name and answer.value is not None
+            if sitting.id in data.people and answer.question == question.name
+            if answer.value is not None and answer.when != "after"
         }
         values = pd.Series(given, dtype=object)
         if given and question.is_numeric:

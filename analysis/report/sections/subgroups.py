@@ -24,7 +24,7 @@ from analysis.statistics.multiplicity import holm
 from analysis.words import plural
 
 MOST_BOT_COLUMNS = 7  # With more, each bot gets a row instead of a column.
-UNITS = {"rating": "mean", "rate": "%", "vote": "% of votes won"}
+UNITS = {"rating": "mean", "rate": "%", "vote": "% of votes won", "effect": "adjusted mean"}
 
 Breakdowns = Mapping[tuple[Outcome, str], Breakdown]
 
@@ -33,7 +33,7 @@ def subgroups_section(data: ReportData) -> Section | None:
     yes_or_no = [each for each in data.rate_outcomes() if each.is_yes]
     declared = data.plan.subgroups
     found = {
-        (outcome, name): break_down(data.dataset, outcome, name)
+        (outcome, name): break_down(data.dataset, outcome, name, data.control)
         for name in subgroup_names(data.dataset, declared)
         for outcome in dict.fromkeys([*data.leading, *yes_or_no])
     }
@@ -41,26 +41,26 @@ def subgroups_section(data: ReportData) -> Section | None:
     notes = [
         f"No analysed rater has a value for the subgroup {name}."
         for name in declared
-        if data.bots and not any(name == own for _, own in found)
+        if (data.bots or data.arms) and not any(name == own for _, own in found)
     ]
     if not found:
         return Section("groups", "Subgroups", notes=notes)
     by_task = {key: each for key, each in found.items() if key[1] == "task"}
     others = {key: each for key, each in found.items() if key[1] != "task"}
     tables = [
-        _estimates(name, title, part, "These estimates are exploratory.")
+        _estimates(data, name, title, part, "These estimates are exploratory.")
         for name, title, part in (
             ("tasks", "Results by task", by_task),
             ("subgroups", "Results by subgroup", others),
         )
         if part
     ]
-    tests = _interactions(found)
+    tests, has_rivals = _interactions(found), len({*data.bots, *data.arms}) > 1
     return Section(
         "groups",
         "Subgroups" if others else "Tasks",
-        [*tables, _interaction_table(tests)] if len(data.bots) > 1 else tables,
-        _sentences(tests) if len(data.bots) > 1 else [],
+        [*tables, _interaction_table(tests)] if has_rivals else tables,
+        _sentences(data, tests) if has_rivals else [],
         notes=notes,
         methods=[f"Results by {listed(list(tests['subgroup'].unique()))} are exploratory."],
     )
@@ -100,22 +100,23 @@ def sources_section(data: ReportData) -> Section | None:
     return Section(
         "origins",
         "Sources",
-        [_estimates("sources", "Results by source", found, note)] if found else [],
+        [_estimates(data, "sources", "Results by source", found, note)] if found else [],
         [f"{name} has {listed(bots, 6)}." for name, bots in data.sources.items()] + [sentence],
         methods=["Ratings from different sources were compared with a fixed term for the source."]
         * bool(shared and (data.ratings or data.rate_outcomes())),
     )
 
 
-def _estimates(name: str, title: str, found: Breakdowns, note: str) -> Table:
+def _estimates(data: ReportData, name: str, title: str, found: Breakdowns, note: str) -> Table:
     frame = pd.concat([each.estimates for each in found.values()], ignore_index=True)
     bots = sorted(frame["bot"].unique(), key=lambda bot: not bot.startswith("("))
     is_wide, shown = len(bots) <= MOST_BOT_COLUMNS, []
     for (outcome, subgroup), each in found.items():
-        group = (
-            f"{heading(outcome.label)} by {subgroup.replace('_', ' ')}, {UNITS[outcome.measure]}"
-        )
-        digits = 2 if outcome.measure == "rating" else 0
+        unit = UNITS[outcome.measure]
+        if outcome.measure == "effect" and data.control:
+            unit = f"effect against {data.control}"
+        group = f"{heading(outcome.label)} by {subgroup.replace('_', ' ')}, {unit}"
+        digits = 0 if outcome.measure in ("rate", "vote") else 2
         for level, rows in each.estimates.groupby("level", sort=False):
             cells = {row["bot"]: _cell(row, digits) for row in rows.to_dict("records")}
             if is_wide:
@@ -164,13 +165,15 @@ def _interaction_table(tests: pd.DataFrame) -> Table:
     )
 
 
-def _sentences(tests: pd.DataFrame) -> Sequence[str]:
+def _sentences(data: ReportData, tests: pd.DataFrame) -> Sequence[str]:
     sentences = []
     for row in tests.to_dict("records"):
         question, subgroup = (row[name].replace("_", " ") for name in ("question", "subgroup"))
         if not (row["p_holm"] < ALPHA or row["question"] == tests["question"].iloc[0]):
             continue
         subject = f"the differences between bots in {question}"
+        if any(row["question"] == outcome.name for outcome in data.effects):
+            subject = f"the effects on {question}"
         if isnan(row["p"]):
             sentences.append(
                 f"There are too few answers at each of {plural(row['levels'], 'level')} of "

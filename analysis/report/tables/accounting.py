@@ -56,7 +56,7 @@ def time_and_pay(dataset: Dataset) -> TimeAndPay:
 
 def accounting_tables(dataset: Dataset) -> list[Table]:
     tables = [_flow(dataset)]
-    if dataset.study.protocol:
+    if dataset.study.protocol and len(dataset.study.chatless) < len(dataset.study.bots):
         tables.append(_by_bot(dataset))
     reasons = _reasons(dataset)
     return [*tables, reasons] if reasons.rows else tables
@@ -114,6 +114,7 @@ def _by_bot(dataset: Dataset) -> Table:
     frame = pd.DataFrame(
         {"bot": bot} | _bot_counts([view for view in views if view.dialogue.bot == bot], unpaced)
         for bot in dataset.study.bots
+        if bot not in dataset.study.chatless
     )
     is_timed = bool(frame["timed_dialogues"].any())
     # Columns that are empty in most studies only appear when they say something.
@@ -183,7 +184,7 @@ def _reasons(dataset: Dataset) -> Table:
     for sitting in dataset.sittings:
         if sitting.status in EARLY_ENDINGS and sitting.id not in counted:
             why = ": ".join(dict.fromkeys(filter(None, (sitting.status, sitting.reason))))
-            tally["Left outside a dialogue", "", why.replace("_", " ")] += 1
+            tally["Left outside a dialogue", sitting.bot, why.replace("_", " ")] += 1
     tally.update({("Record skipped", "", reason): n for reason, n in dataset.skipped.items()})
 
     records = [(*key, n) for key, n in sorted(tally.items())]

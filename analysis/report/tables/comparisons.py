@@ -8,11 +8,12 @@ from analysis.report.findings import sentence, verdict
 from analysis.report.table import ABSENT, Table, count, heading, interval, number, p_value
 from analysis.words import plural
 
-WORKING_COLUMNS = ["kind", "label", "is_linked"]
+WORKING_COLUMNS = ["kind", "label", "is_linked", "standard_error"]
 UNITS = {
     "rating": "Differences of mean ratings.",
     "rate": "Differences of rates, in percentage points.",
     "vote": "Differences of strength, in log-odds.",
+    "effect": "Effects, in points of the scale.",
 }
 ALONE = "Each interval stands alone, so one may exclude zero without a finding."
 
@@ -38,6 +39,7 @@ def primary_table(tests: pd.DataFrame) -> Table | None:
 def comparison_tables(tests: pd.DataFrame) -> list[Table]:
     ratings = tests[tests["measure"] == "rating"]
     parts = [
+        ("effect_comparisons", "Every pair of arms", tests[tests["measure"] == "effect"]),
         ("contrasts", "Planned contrasts", ratings[ratings["kind"] == "planned"]),
         ("comparisons", "Every pair of bots", ratings[ratings["kind"] == "pair"]),
         ("vote_comparisons", "Differences in strength", tests[tests["measure"] == "vote"]),
@@ -55,8 +57,14 @@ def comparison_tables(tests: pd.DataFrame) -> list[Table]:
 
 
 def _note(tests: pd.DataFrame, rows: pd.DataFrame) -> str:
-    effect_size = " g is Hedges' effect size." if rows["effect_size"].count() else ""
+    effect_size = " g is Hedges' effect size." if _size_heading(rows) == "g" else ""
     return f"{UNITS[rows['measure'].iloc[0]]}{effect_size} {ALONE} {_correction(tests, rows)}."
+
+
+def _size_heading(rows: pd.DataFrame) -> str:
+    if not rows["effect_size"].count():
+        return ""
+    return "In SDs" if rows["measure"].iloc[0] == "effect" else "g"
 
 
 def _correction(tests: pd.DataFrame, rows: pd.DataFrame) -> str:
@@ -93,8 +101,15 @@ def _differences(name: str, title: str, tests: pd.DataFrame, note: str) -> Table
         + [verdict(test) + " (primary)" * (is_marked and test["role"] == "primary")]
         for test in tests.to_dict("records")
     ]
-    first = "Rating" if tests["measure"].iloc[0] == "rating" else "Question"
-    header = [first, *map(heading, sides), "Difference", "95% CI", *["g"] * has_g, "Holm p"]
+    first = {"rating": "Rating", "effect": "Measure"}.get(tests["measure"].iloc[0], "Question")
+    header = [
+        first,
+        *map(heading, sides),
+        "Difference",
+        "95% CI",
+        *[_size_heading(tests)] * has_g,
+        "Holm p",
+    ]
     header += [*["Look"] * has_looks, "Finding"]
     unused = WORKING_COLUMNS + ["contrast"] * (not is_named.any())
     added = ["measure", "role"]

@@ -64,7 +64,8 @@ def _table3(data: ReportData) -> Table:
         *(f"persona_detection{column}" for column in GUESS_COLUMNS),
     ]
     records = []
-    for bot in data.study.bots:
+    bots = tuple(bot for bot in data.study.bots if bot not in data.study.chatless)
+    for bot in bots:
         rows = data.rows[data.rows["bot"] == bot]
         summaries = [_summary(data, rows, bot, q.name) for q in data.ratings]
         detection = proportion(guesses, bot) if guesses else Estimate()
@@ -90,7 +91,7 @@ def _table3(data: ReportData) -> Table:
         [label, *(with_sd(row[f"{q.name}_mean"], row[f"{q.name}_sd"]) for q in data.ratings)]
         + [number(row["persona_detection"])] * bool(guesses)
         + [count(row["n"])]
-        for label, row in zip(_labels(data.study.bots), frame.to_dict("records"), strict=True)
+        for label, row in zip(_labels(bots), frame.to_dict("records"), strict=True)
     ]
     counted = "ratings" if data.dialogue_noun == "transcript" else "dialogues"
     note = f"Mean rating, with the sample standard deviation in parentheses; n counts {counted}."

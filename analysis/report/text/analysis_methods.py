@@ -12,7 +12,7 @@ def analysis_methods(data: ReportData) -> Iterator[str]:
     yield from _intervals(data)
     if any(fit.adjusted.status == "fitted" for fit in data.fits.values()):
         yield "Adjusted means come from a mixed model with a random intercept per rater (REML)."
-    if len(data.bots) > 1 and data.compared:
+    if any(len(data.bots_of(outcome)) > 1 for outcome in data.compared):
         yield from _declared(data) if data.plan.is_declared else _undeclared(data)
     if "discovery_score" in data.metrics:
         scoring = data.study.scoring
@@ -62,7 +62,8 @@ def _declared(data: ReportData) -> Iterator[str]:
     when = "in the study's protocol" if data.plan.is_in_protocol else "at the time of analysis"
     baseline = f", with {data.plan.baseline} as the baseline" if data.plan.baseline else ""
     yield (
-        f"The primary question, named {when}, was {data.plan.question.name.replace('_', ' ')}"
+        f"The primary {'measure' if data.leads_with_effects else 'question'}, "
+        f"named {when}, was {data.plan.question.name.replace('_', ' ')}"
         f"{baseline}. Its {tests} had a two-sided error rate of 5%{shared}. All "
         "other tests between bots are exploratory, and are corrected among themselves."
     )

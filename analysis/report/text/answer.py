@@ -16,12 +16,13 @@ BEAT = {
     "rating": "{winners} rated higher than {losers} on {label}.",
     "rate": "{winners} higher than {losers} in the rate of {label}.",
     "vote": "{winners} preferred to {losers} on {label}.",
+    "effect": "{winners} higher than {losers} on {label}.",
 }
 
 
 def answer(data: ReportData, outcome: Outcome | None, tests: pd.DataFrame) -> tuple[str, list[str]]:
     """A headline, and the few comparisons that it rests on."""
-    if not data.bots:
+    if not (data.bots or data.arms):
         return nothing_to_analyse(data), []
     if outcome is None:
         if question := data.plan.question:
@@ -31,12 +32,19 @@ def answer(data: ReportData, outcome: Outcome | None, tests: pd.DataFrame) -> tu
     if len(order) == 1:
         only, digits = order.iloc[0], 1 if outcome.measure == "rate" else 2
         value = number(only["value"], digits) + "%" * (outcome.measure == "rate")
+        if outcome.measure == "effect":
+            return (
+                f"Only {only['bot']} has values of {outcome.label}, and an effect needs two arms.",
+                [],
+            )
         return f"{only['bot']} scored {value} on {outcome.label}, with no bot to compare it to.", []
     own = _own_tests(data, outcome, tests)
     return _headline(data, outcome, order, own), _evidence(order, own)
 
 
 def nothing_to_analyse(data: ReportData) -> str:
+    if data.effects:
+        return "There is nobody to analyse yet."
     standings = Counter(view.standing for view in data.views)
     if not (excluded := standings["excluded"]):
         return "No dialogue is ready to analyse yet."
@@ -70,6 +78,8 @@ def _headline(data: ReportData, outcome: Outcome, order: pd.DataFrame, tests: pd
 
     if (groups := order["group"].max()) > 1:
         return f"The bots fall into {groups} groups that cannot be compared on {label}."
+    if outcome.measure == "effect" and baseline and not (tests["kind"] == "planned").any():
+        return _effects_headline(label, baseline, bots, wins, tests)
     if len(beaten) == len(bots) - 1:
         return beat(bots[:1], beaten[0] if len(beaten) == 1 else "every other bot")
     if better := [bot for bot in bots if (bot, baseline) in wins]:
@@ -86,6 +96,28 @@ def _headline(data: ReportData, outcome: Outcome, order: pd.DataFrame, tests: pd
     if len(found):
         return f"{bots[0]} ranks first on {label}, but is not detectably ahead of any other bot."
     return _no_winner(data, label, bots, tests)
+
+
+def _effects_headline(
+    label: str, baseline: str, bots: list[str], wins: set[tuple], tests: pd.DataFrame
+) -> str:
+    arms = [bot for bot in bots if bot != baseline]
+    raised = [bot for bot in arms if (bot, baseline) in wins]
+    lowered = [bot for bot in reversed(arms) if (baseline, bot) in wins]
+    outcomes = set(tests.get("outcome", ()))
+    if raised or lowered:
+        first, verb = (raised, "raised") if raised else (lowered, "lowered")
+        subject = "Every arm" if len(first) == len(arms) > 2 else listed(first, 3)
+        also = f", and {listed(lowered, 3)} lowered it" * bool(raised and lowered)
+        claim = f"{subject} {verb} {label}{also}"
+    elif "open" in outcomes:
+        return f"The study has not yet decided whether there is an effect on {label}."
+    elif not tests["p"].count():
+        return f"There is too little data to estimate an effect on {label}."
+    else:
+        size = "effect large enough to matter" if outcomes == {"ruled_out"} else "detectable effect"
+        claim = f"{listed(arms, 3)} had no {size} on {label}"
+    return f"{claim}, compared with {baseline}."
 
 
 def _no_winner(data: ReportData, label: str, bots: list[str], tests: pd.DataFrame) -> str:
@@ -127,7 +159,7 @@ def _evidence(order: pd.DataFrame, tests: pd.DataFrame) -> list[str]:
 
 def how_sure(data: ReportData, outcome: Outcome | None, tests: pd.DataFrame) -> Iterator[str]:
     """Which tests got the error rate, and when they were chosen."""
-    if outcome is None or len(data.bots) < 2:
+    if outcome is None or len(data.bots_of(outcome)) < 2:
         return
     name = outcome.question.name
     if not data.plan.is_declared:
@@ -137,10 +169,11 @@ def how_sure(data: ReportData, outcome: Outcome | None, tests: pd.DataFrame) -> 
     if not data.plan.is_in_protocol:
         when = "That was chosen when this report was made, which may be after the data were seen."
     elif data.origin == "live":
-        when = "That was fixed in the study file before the first live dialogue."
+        when = "That was fixed in the study file before the first live worker entered."
     else:
         when = "The study file declares that, and it is fixed when the first live worker enters."
-    yield f"The primary question is {name}, with {planned}. {when} All other tests are exploratory."
+    kind = "measure" if outcome.measure == "effect" else "question"
+    yield f"The primary {kind} is {name}, with {planned}. {when} All other tests are exploratory."
 
 
 def _undeclared(data: ReportData, outcome: Outcome, tests: pd.DataFrame) -> Iterator[str]:

@@ -34,7 +34,7 @@ NO_ADJUSTMENT = {
 
 def warnings(data: ReportData, by_bot: pd.DataFrame | None) -> list[str]:
     """What could make the comparisons mislead."""
-    found = list(_uneven_rates(by_bot)) if by_bot is not None else []
+    found = list(_uneven_rates(data, by_bot)) if by_bot is not None else []
     found += filter(None, [data.scored.scoring_warning])
     circular = _bots_that_optimised_the_scorer(data)
     if circular and "discovery_score" in data.metrics:
@@ -53,7 +53,7 @@ def _peeking(data: ReportData) -> Iterator[str]:
             "This study had a stopping rule for other comparisons than the ones chosen here. "
             "These intervals and p-values do not allow for its looks."
         )
-    elif not has_rule and len(data.bots) > 1 and is_running(data):
+    elif not has_rule and len({*data.bots, *data.arms}) > 1 and is_running(data):
         yield (
             "This study is still running, and has no stopping rule. Do not stop it because of "
             "what this report shows: stopping at a good moment turns chance into findings. "
@@ -61,22 +61,17 @@ def _peeking(data: ReportData) -> Iterator[str]:
         )
 
 
-def _uneven_rates(by_bot: pd.DataFrame) -> Iterator[str]:
+def _uneven_rates(data: ReportData, by_bot: pd.DataFrame) -> Iterator[str]:
     ended = by_bot["started"] - by_bot["in_progress"] - by_bot.get("withdrawn", 0)
-    for events, totals, claim, consequence in (
-        (
-            by_bot["left"],
-            ended,
-            "Drop-out differs",
-            "The raters who stayed may not be comparable.",
-        ),
-        (
-            by_bot["late_dialogues"],
-            by_bot["timed_dialogues"],
-            "The share of dialogues with a late reply differs",
-            "Waiting may have lowered ratings, or shown raters which bot they had.",
-        ),
-    ):
+    late = (
+        by_bot["late_dialogues"],
+        by_bot["timed_dialogues"],
+        "The share of dialogues with a late reply differs",
+        "Waiting may have lowered ratings, or shown raters which bot they had.",
+    )
+    left = by_bot["left"], ended, "Drop-out differs", "The raters who stayed may not be comparable."
+    # With measures, the section on attrition tests the losses of every arm.
+    for events, totals, claim, consequence in [late] if data.effects else [left, late]:
         if (p := rates_differ(list(events), list(totals))) < ALPHA:
             rates = 100 * events / totals
             low, high = (
@@ -100,10 +95,10 @@ def _bots_that_optimised_the_scorer(data: ReportData) -> list[str]:
 
 def notes(data: ReportData) -> list[str]:
     """Why a cell is empty, or a table missing."""
-    if not data.bots:
+    if not (data.bots or data.arms):
         return [f"{nothing_to_analyse(data)} The tables fill as raters finish."]
     found = [
-        *_sample_notes(data),
+        *(() if data.leads_with_effects else _sample_notes(data)),
         *_design_notes(data),
         *_rating_notes(data),
         *_metric_notes(data),
@@ -136,7 +131,7 @@ def _sample_notes(data: ReportData) -> Iterator[str]:
         yield f'"{UNNAMED_BOT}" pools the records that name no bot, so it may be several systems.'
     if len(data.bots) == 1:
         yield "Only one bot has been rated, so there is nothing to compare it with."
-    absent = [bot for bot in data.study.bots if bot not in data.bots]
+    absent = [bot for bot in data.study.bots if bot not in (*data.bots, *data.study.chatless)]
     excluded = {view.dialogue.bot for view in data.views if view.standing == "excluded"}
     if emptied := [bot for bot in absent if bot in excluded]:
         yield f"After the exclusions, no dialogue is left to analyse for {listed(emptied)}."
@@ -149,7 +144,7 @@ def _sample_notes(data: ReportData) -> Iterator[str]:
 def _design_notes(data: ReportData) -> Iterator[str]:
     if few := data.items.too_few:
         yield f"With only {few}, the results describe those alone, and not others like them."
-    for outcome in data.leading:
+    for outcome in () if data.leads_with_effects else data.leading:
         groups = data.ranking(outcome).groupby("group")["bot"]
         if len(groups) > 1:
             link = "vote" if outcome.measure == "vote" else "bot that two sources share"

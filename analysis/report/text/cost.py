@@ -36,16 +36,23 @@ def cost_sentence(data: ReportData) -> str:
         trials = len({view.trial.id for view in data.analysed})
         noun = "rating" if data.dialogue_noun == "transcript" else "dialogue"
         noun = "pair" if trials < len(data.analysed) else noun
+        if data.effects:
+            trials, noun = len(data.people), "participant"
         each = show_money(round(cost.amount / max(trials, 1)), cost.currency)
         share = f", or {each} for each analysed {noun}" if trials else ""
         sentences.append(f"{opening} {cost.shown} {what}{share}.")
     is_over = data.decisions and all(each.outcome != "open" for each in data.decisions)
     # Exclusions can leave a study short although every comparison ran to the last look.
     is_early = data.stopping and any(each.look < data.stopping.looks for each in data.decisions)
-    if is_over and is_early and len(data.analysed) < (planned := sum(quotas(data).values())):
+    if (
+        is_over
+        and is_early
+        and (size := _sizes(data).total()) < (planned := sum(quotas(data).values()))
+    ):
+        noun = "participant" if data.effects else "dialogue"
         sentences.append(
-            f"The stopping rule ended the study early, with {count(len(data.analysed))} of the "
-            f"{plural(planned, 'dialogue')} that it could have taken."
+            f"The stopping rule ended the study early, with {count(size)} of the "
+            f"{plural(planned, noun)} that it could have taken."
         )
     return " ".join(sentences)
 
@@ -66,9 +73,16 @@ def quotas(data: ReportData) -> dict[str, int]:
     return wanted
 
 
+def _sizes(data: ReportData) -> Counter[str]:
+    """How much of each bot's quota is analysed."""
+    if data.effects:
+        return Counter(each.bot for each in data.dataset.sittings if each.id in data.people)
+    return Counter(view.dialogue.bot for view in data.analysed)
+
+
 def is_running(data: ReportData) -> bool:
     """Whether more ratings are still wanted, and the researcher could choose when to stop."""
     if data.study.status not in ("open", "paused"):
         return False
-    have = Counter(view.dialogue.bot for view in data.analysed)
+    have = _sizes(data)
     return any(have[bot] < wanted for bot, wanted in quotas(data).items())

@@ -26,6 +26,7 @@ SOURCES = {
     "preview": "the researcher's preview",
 }
 SUBJECTS = {"partner": "the partner", "reply": "each reply", "sitting": "the sitting"}
+WHEN = {"before": "at the start", "after": "afterwards", "both": "at the start and afterwards"}
 FORMS = {"option": "multiple-choice", "options": "checklist"}
 EARLY_SECONDS = 0.25  # The two messages' times are taken at slightly different points.
 FIRST_SPEAKERS = {
@@ -42,6 +43,10 @@ def methods(data: ReportData, more: Sequence[str] = ()) -> list[str]:
 
 
 def _log(data: ReportData) -> Iterator[str]:
+    if data.effects:
+        yield f"The source is {data.study.name}. {_assigned(data)}"
+        yield "It does not record how people were recruited, assigned to arms or paid."
+        return
     people = "" if isnan(data.raters) else f", from {plural(data.raters, 'rater')}"
     votes, rows = data.outcomes.votes, len(data.rows)
     things = plural(data.dialogues, data.dialogue_noun)
@@ -59,6 +64,14 @@ def _log(data: ReportData) -> Iterator[str]:
         yield "The source does not record how raters were recruited, instructed or paid."
 
 
+def _assigned(data: ReportData) -> str:
+    total = sum(bool(sitting.bot) for sitting in data.dataset.sittings)
+    return (
+        f"Of {plural(total, 'participant')} in {plural(len(data.study.bots), 'arm')}, we analysed "
+        f"{count(len(data.effects[0].frame))} on {data.effects[0].label}."
+    )
+
+
 def _study(data: ReportData, protocol: Protocol) -> Iterator[str]:
     yield recruiting(data)
     yield from _reading(data, protocol) if protocol.transcripts else _chatting(data, protocol)
@@ -70,6 +83,7 @@ def _study(data: ReportData, protocol: Protocol) -> Iterator[str]:
     if checks := [name for name in asked if asked[name]]:
         yield f"The study checked their {listed(checks)}."
     yield from _outcomes(data)
+    yield from _pay(data)
     if data.plan.is_in_protocol and data.study.design_hash:
         yield f"The hash of the study's design begins {data.study.design_hash[:16]}."
 
@@ -95,7 +109,15 @@ def _chatting(data: ReportData, protocol: Protocol) -> Iterator[str]:
         met = f"{each} of {total} partners per sitting, drawn at random among the least filled"
     else:
         met = f"all {total} partners, in counterbalanced order" if total > 1 else "one partner"
-    yield f"After consenting, each was to chat blind with {met}: {_partners(protocol.bots)}."
+    if data.effects and total > 1:
+        yield (
+            f"After consenting and the first questions, each was assigned to one of {total} arms, "
+            f"drawn at random among the least filled: {_partners(protocol.bots)}."
+        )
+    else:
+        yield f"After consenting, each was to chat blind with {met}: {_partners(protocol.bots)}."
+    if len(data.study.chatless) == total:
+        return
     if protocol.returning_workers:
         yield "Participants could return for another sitting."
     if protocol.has_personas:
@@ -170,7 +192,7 @@ def _partner(settings: Partner) -> str:
             f"{settings.problem_rate:.0%} of the time"
         )
     if not isinstance(settings, BaseSpec):
-        return "another participant"
+        return "another participant" if settings.kind == "human" else "no chat"
     rerank = settings.rerank
     if isinstance(settings, NetworkSpec):
         is_beam = settings.decoding == "beam" or rerank
@@ -190,11 +212,13 @@ def _partner(settings: Partner) -> str:
 
 
 def _questions(questions: tuple[Question, ...]) -> str:
-    scales, others = defaultdict(list), []
+    scales, own, others = defaultdict(list), defaultdict(list), []
     for question in questions:
         name = question.name.replace("_", " ")
+        if question.bots:
+            name += f" (only with {listed(question.bots)})"
         if question.about == "worker":
-            others.append(f"answered a question about themselves ({name})")
+            own[question.when].append(name)
         elif question.is_vote:
             when = "after each turn" if question.about == "turn" else "at the end"
             others.append(f"voted between the two sides {when} ({name})")
@@ -213,11 +237,17 @@ def _questions(questions: tuple[Question, ...]) -> str:
     rated = [
         f"rated {what} for {listed(names)} on a {how}" for (what, how), names in scales.items()
     ]
-    *first, last = rated + others
+    asked = [
+        f"answered about themselves {WHEN[when]} ({listed(names, 50)})"
+        for when, names in own.items()
+    ]
+    *first, last = asked + rated + others
     return f"{', '.join(first)}, and {last}" if first else last
 
 
 def _outcomes(data: ReportData) -> Iterator[str]:
+    if data.effects:
+        yield _assigned(data)
     standings = Counter(map(fate, data.views))
     fates = {
         "in_progress": "still in progress",
@@ -236,6 +266,9 @@ def _outcomes(data: ReportData) -> Iterator[str]:
         f"{count(standings['analysed'])}, from {plural(data.raters, 'rater')}"
         + (f", with {listed(losses)}." if losses else ".")
     )
+
+
+def _pay(data: ReportData) -> Iterator[str]:
     medians = time_and_pay(data.dataset)
     if data.origin == "live" and not isnan(medians.hourly_pay):
         pay, hourly = (

@@ -85,7 +85,11 @@ def _summary(report: "Report") -> dict[str, Any]:
 
     first = report.opening
     names = SUMMARY_TABLES if report.ratings else ()
-    tables = [report.shown[name] for name in (*names, "ranking") if name in report.shown]
+    tables = [
+        report.shown[name]
+        for name in ("effects", "attrition", *names, "ranking")
+        if name in report.shown
+    ]
     parts = ("name", "title", "header", "rows", "note", "text_columns")
     told = {"Primary question"} if first.sentences else set()
     rest = {t: [s for s in each if s not in first.sentences] for t, each in report.findings.items()}
