@@ -6,7 +6,9 @@ from math import isnan, sqrt
 import pandas as pd
 
 from analysis.dataset import Dataset
+from analysis.records import Measure
 from analysis.results.outcomes import Outcomes
+from analysis.results.primary import analysis_plan
 from analysis.rows import choose_rating, rating_rows, with_clusters
 from analysis.statistics.agreement import agreement
 from analysis.statistics.mixed_model import LeniencyModel
@@ -14,6 +16,7 @@ from analysis.words import plural
 from chatbots.errors import UserError
 
 BEFORE_FEES = "The cost is the pilot's pay, before fees."
+ROUGH = "So few ratings give only a rough SD. Plan with a larger one too."
 SMALL_PILOT = 30  # Degrees of freedom. Below this an SD can be off by a quarter.
 
 
@@ -24,6 +27,7 @@ class Pilot:
     bots: int
     cost_per_dialogue: float | None  # With fees, if the source records them.
     notes: list[str]
+    correlation: float = 0.0  # Of a measure before and after the chat.
 
 
 def variances_from_pilot(
@@ -31,6 +35,10 @@ def variances_from_pilot(
 ) -> Pilot:
     """The spread of one rating within bots, and how much of it is the raters'."""
     study, chosen = dataset.study, dataset.choose_origin(origin)
+    measures = {each.name.casefold(): each for each in study.measures}
+    leading = analysis_plan(study).question
+    if isinstance(measure := measures.get(rating.casefold()) if rating else leading, Measure):
+        return _from_measure(_of_people(dataset, origin), measure)
     question, views = choose_rating(study, rating), _of_people(dataset, origin).analysed()
     if question is None:
         raise UserError(f"{study.name} has no numeric rating to plan from. State an SD instead.")
@@ -47,11 +55,27 @@ def variances_from_pilot(
     else:
         sd, share = sqrt(model.rater_variance + model.residual_variance), model.rater_share
     if freedom < SMALL_PILOT:
-        notes.append("So few ratings give only a rough SD. Plan with a larger one too.")
+        notes.append(ROUGH)
     cost = cost_from_pilot(dataset.only(chosen))
     if cost and any(each.pay and each.cost is None for each in dataset.only(chosen).sittings):
         notes.append(BEFORE_FEES)
     return Pilot(sd, round(share, 4), max(2, len(study.bots)), cost, notes)
+
+
+def _from_measure(dataset: Dataset, measure: Measure) -> Pilot:
+    """The spread after the chat within arms, and how much of it the answer before explains."""
+    study, frame = dataset.study, Outcomes(dataset).of(measure)[0].frame
+    answers = frame[["before", "value"]]
+    within = answers - answers.groupby(frame["bot"]).transform("mean")
+    freedom, squares = len(frame) - frame["bot"].nunique(), (within["value"] ** 2).sum()
+    if freedom < 3 or not squares:
+        raise UserError(f"{study.name} has too few different answers per arm. State an SD instead.")
+    varies = within["before"].std() > 0
+    correlation = float(within.corr().iloc[0].clip(-0.99, 0.99)["value"]) if varies else 0.0
+    notes = [f"From {plural(len(frame), 'answer')} on {measure.name} in {study.name}."]
+    notes += [ROUGH] * (freedom < SMALL_PILOT)
+    spread, cost = sqrt(squares / freedom), cost_from_pilot(dataset)
+    return Pilot(spread, 0, max(2, len(study.bots)), cost, notes, round(correlation, 3))
 
 
 def cost_from_pilot(dataset: Dataset) -> float | None:

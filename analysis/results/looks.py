@@ -9,12 +9,15 @@ from analysis.dataset import Dataset
 from analysis.readers.database import read_head
 from analysis.readers.database_records import read_records
 from analysis.records import Decision
-from analysis.results.primary import Difference, primary_differences
+from analysis.results.best import decide_best, sittings_until
+from analysis.results.outcomes import Outcomes
+from analysis.results.primary import Difference, analysis_plan, primary_differences
 from analysis.statistics.stopping import Evidence, Rule, Verdict
 from surveys.models import Action, Look, Showing, Study, Trial
 from surveys.sitting.looks import Due, describe_look, due_look
+from surveys.study_file.protocol import Protocol
 
-FIGURES = ("difference", "low", "high", "p", "own_p")
+FIGURES = ("difference", "low", "high", "standard_error", "p", "own_p")
 
 
 def take_due_looks(study: Study, origin: str) -> None:
@@ -36,15 +39,35 @@ def take_due_looks(study: Study, origin: str) -> None:
 
 
 def _decide(study: Study, origin: str, due: Due) -> list[Decision]:
-    assert study.protocol.stopping
-    differences = primary_differences(_as_it_was(study, origin, due))
-    last = study.last_look(origin)
+    stopping, last = study.protocol.stopping, study.last_look(origin)
+    assert stopping
     earlier = [Decision(**each) for each in last.decisions] if last else []
+    decide = _find_best if stopping.goal == "best" else _compare
+    decisions = decide(_as_it_was(study, origin, due), study.protocol, due.number, earlier)
+    now = {"origin": origin, "data_until": due.data_until}
+    return [each.model_copy(update=now) if each.look == due.number else each for each in decisions]
+
+
+def _find_best(
+    dataset: Dataset, protocol: Protocol, look: int, earlier: list[Decision]
+) -> list[Decision]:
+    question = analysis_plan(dataset.study).question
+    assert question and protocol.stopping
+    [outcome] = Outcomes(dataset).compared(question)
+    start = [Decision(first=(bot,), second=(bot,), look=0, outcome="open") for bot in protocol.bots]
+    return decide_best(outcome, protocol.stopping, earlier or start, look, look == protocol.looks)
+
+
+def _compare(
+    dataset: Dataset, protocol: Protocol, look: int, earlier: list[Decision]
+) -> list[Decision]:
+    assert protocol.stopping
+    differences = primary_differences(dataset)
     evidence = [Evidence(d.value, d.standard_error, d.degrees_of_freedom) for d in differences]
-    rule = Rule(**study.protocol.stopping.model_dump())
-    verdicts = rule.judge(due.number, evidence, list(map(_verdict, earlier)))
+    rule = Rule(protocol.stopping.smallest_difference, protocol.looks, protocol.stopping.power)
+    verdicts = rule.judge(look, evidence, list(map(_verdict, earlier)))
     return [
-        _decision(origin, difference, verdict) if verdict.look == due.number else earlier[at]
+        _decision(difference, verdict) if verdict.look == look else earlier[at]
         for at, (difference, verdict) in enumerate(zip(differences, verdicts, strict=True))
     ]
 
@@ -54,8 +77,9 @@ def _as_it_was(study: Study, origin: str, due: Due) -> Dataset:
     shown = Showing.objects.filter(trial__in=trials).values("seat__dialogue")
     dialogues, rated = read_records(study.dialogues.filter(pk__in=shown), trials)
     head = read_head(study)
-    ended = [each for each in head.sittings if each.ended_at and each.ended_at <= due.data_until]
-    sittings = [each for each in ended if each.origin == origin]
+    own = [each for each in head.sittings if each.origin == origin]
+    have_rated = set(map(str, trials.values_list("participation", flat=True)))
+    sittings = sittings_until(own, due.data_until, have_rated)
     return replace(head, dialogues=dialogues, trials=rated, sittings=sittings)
 
 
@@ -65,9 +89,9 @@ def _verdict(decision: Decision) -> Verdict:
     return Verdict(decision.outcome, decision.look, **known)
 
 
-def _decision(origin: str, difference: Difference, verdict: Verdict) -> Decision:
+def _decision(difference: Difference, verdict: Verdict) -> Decision:
     fields = asdict(verdict)
     fields |= {name: None if isnan(fields[name]) else float(fields[name]) for name in FIGURES}
     sides = {"first": difference.contrast.bots, "second": difference.contrast.against}
-    about = {"origin": origin, "question": difference.question, "n": difference.n}
+    about = {"question": difference.question, "n": difference.n}
     return Decision.model_validate(fields | sides | about)

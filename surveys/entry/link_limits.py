@@ -38,6 +38,8 @@ def link_submission(participation: Participation) -> Submission | None:
 
 def link_refusal(recruitment: Recruitment, address_key: str | None = None) -> str | None:
     """The code of the reason why the link takes nobody now, or nobody from this network."""
+    if recruitment.study.has_ended_by_rule(recruitment.origin):
+        return "closed"
     if recruitment.status != Recruitment.Status.OPEN:
         return "closed" if recruitment.status == Recruitment.Status.STOPPED else "paused"
     sittings = Participation.objects.filter(submission__posting__recruitment=recruitment)

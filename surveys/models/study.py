@@ -84,6 +84,11 @@ class Study(StatusModel):
         has_ended = self.has_ended_by_rule(Origin.LIVE)
         return self.status_in_words(is_held=self.is_held_by_bot, has_ended=has_ended)
 
+    @property
+    def is_over(self) -> bool:
+        """Whether it takes no live worker, and nothing that a researcher does can change that."""
+        return self.status == self.Status.CLOSED or self.has_ended_by_rule(Origin.LIVE)
+
     def status_in_words(self, *, is_held: bool, has_ended: bool) -> str:
         """For a list, which finds these out for all its studies at once."""
         if has_ended and self.status != self.Status.CLOSED:

@@ -140,12 +140,13 @@ class Places:
     def _least_filled(self, arms: list[Arm], worker: Participation) -> list[Arm]:
         """A random one of the emptiest arms. If all are full it still picks one."""
 
-        def fill(arm: Arm) -> tuple[bool, float, float]:
+        def fill(arm: Arm) -> tuple[bool, bool, float, float]:
             # A fallback was the human arm's turn, or that arm would take every newcomer.
             extra = self.fallbacks if arm.is_human else 0
             at_this_order = self.taken_at[arm.pk, worker.order] + extra
             overall = self.taken[arm.pk] + extra
-            return not self.free(arm), at_this_order / arm.quota, overall / arm.quota
+            is_stopped = arm.name in self.stopped
+            return is_stopped, not self.free(arm), at_this_order / arm.quota, overall / arm.quota
 
         seeded(worker.seed, worker.order, "arm").shuffle(arms)
         return sorted(arms, key=fill)[:1]

@@ -100,6 +100,8 @@ def refusal_code(participation: Participation) -> str | None:
         return "nothing_left"
     if participation.has_place and participation.pk and participation.is_active:
         return None
+    if study.has_ended_by_rule(participation.origin):
+        return "closed"
     if study.status != Study.Status.OPEN:
         return study.status
     if participation.origin != Origin.SIMULATED and Breaker.objects.pausing(study).exists():

@@ -3,13 +3,14 @@
 import math
 from collections import Counter, defaultdict
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Count
 
 from surveys.models import Look, Study, Trial
 from surveys.sitting.assignment import ARM, Places
 from surveys.sitting.demand import places_of
+from surveys.study_file.protocol import Protocol
 
 OUTCOMES = {
     "different": "found a difference",
@@ -17,6 +18,7 @@ OUTCOMES = {
     "undecided": "ended undecided",
     "open": "still open",
 }
+STANDINGS = {"open": "Still running", "best": "The winner", "undecided": "Could still be best"}
 
 
 class Due(NamedTuple):
@@ -45,7 +47,7 @@ def due_look(study: Study, origin: str) -> Due | None:
     for bot, rated_at in rated.order_by("rated_at").values_list(f"{ARM}__name", "rated_at"):
         times[bot].append(rated_at)
     if not is_reached:
-        return Due(rule.looks, max(each[-1] for each in times.values()))
+        return Due(study.protocol.looks, max(each[-1] for each in times.values()))
     reached_at = [times[bot][:size][-1] for bot, size in sizes.items()]
     return Due(number, max([*reached_at, last.data_until] if last else reached_at))
 
@@ -53,21 +55,21 @@ def due_look(study: Study, origin: str) -> Due | None:
 def _sizes(places: Places, last: Look | None, number: int) -> dict[str, int]:
     """No look waits for a bot whose transcripts have all been erased."""
     protocol, quotas = places.protocol, places.quotas()
-    assert protocol.stopping
     # A bot that is in every pair slows as the others stop.
     watched = [
         b for b in (last.open_bots if last else protocol.bots) if b != protocol.in_every_pair
     ]
-    share = number / protocol.stopping.looks
+    share = number / protocol.looks
     return {bot: math.ceil(round(quotas[bot] * share, 9)) for bot in watched if quotas[bot]}
 
 
 def describe_look(look: Look) -> str:
-    rule = look.study.protocol.stopping
-    assert rule
+    protocol = look.study.protocol
+    if protocol.stopping and protocol.stopping.goal == "best":
+        return _describe_race(look)
     counts = Counter(decision["outcome"] for decision in look.decisions)
     found = ", ".join(f"{counts[key]} {text}" for key, text in OUTCOMES.items() if counts[key])
-    text = f"Planned comparisons after look {look.number} of {rule.looks}: {found}."
+    text = f"Planned comparisons after look {look.number} of {protocol.looks}: {found}."
     if look.ends_study:
         return f"{text} The stopping rule has ended the study, and those under way can finish."
     if look.stopped_bots:
@@ -75,9 +77,49 @@ def describe_look(look: Look) -> str:
     return text
 
 
+def _describe_race(look: Look) -> str:
+    left = [each["first"][0] for each in look.decisions if each["outcome"] != "dropped"]
+    text = f"After look {look.number} of {look.study.protocol.looks}"
+    if len(left) == 1:
+        return (
+            f"{text}, {left[0]} is the winner. The stopping rule has ended the study, and those "
+            "under way can finish."
+        )
+    if look.ends_study:
+        return f"{text}, the quota has ended, and these could still be best: {', '.join(left)}."
+    if not look.stopped_bots:
+        return f"{text}, all {len(left)} bots are still running."
+    return f"{text}, {len(left)} of {len(look.decisions)} bots are running: {', '.join(left)}."
+
+
+def describe_bots(study: Study, origin: str) -> dict[str, str]:
+    """Where each bot stands in the search for the best, or that it has no comparison left."""
+    rule, look = study.protocol.stopping, study.last_look(origin)
+    if rule is None or look is None:
+        return {}
+    if rule.goal != "best":
+        return dict.fromkeys(look.stopped_bots, "Stopped, with no comparison left open")
+    return {each["first"][0]: _standing(study.protocol, each) for each in look.decisions}
+
+
+def _standing(protocol: Protocol, decision: dict[str, Any]) -> str:
+    if decision["outcome"] != "dropped":
+        return STANDINGS[decision["outcome"]]
+    text = f"Out since look {decision['look']}"
+    if decision["difference"] is None:
+        return text
+    kinds = {each.type for each in protocol.questions if each.name == protocol.analysis.primary}
+    gap = f"{abs(decision['difference']):.2f}"
+    if kinds & {"choice", "persona_guess"}:
+        gap = f"{100 * abs(decision['difference']):.0f} percentage points"
+    elif kinds & {"vote", "preference"}:
+        gap += " in log-odds"
+    return f"{text}, when it was {gap} behind {decision['second'][0]}"
+
+
 def describe_stopping(study: Study, origin: str) -> str:
     """Where the rule stands. It is empty for a study without one."""
-    if (rule := study.protocol.stopping) is None:
+    if study.protocol.stopping is None:
         return ""
     last = study.last_look(origin)
     if last and last.ends_study:
@@ -85,5 +127,5 @@ def describe_stopping(study: Study, origin: str) -> str:
     number = last.number + 1 if last else 1
     sizes = sorted(set(_sizes(places_of(study, origin), last, number).values())) or [0]
     size = f"{sizes[0]:,}" + (f" to {sizes[-1]:,}" if len(sizes) > 1 else "")
-    coming = f"Look {number} of {rule.looks} comes when each running bot has {size} done."
+    coming = f"Look {number} of {study.protocol.looks} comes when each running bot has {size} done."
     return f"{describe_look(last)} {coming}" if last else coming

@@ -75,6 +75,7 @@ class PairPlaces(Places):
             as_it_is, swapped = (a.pk, b.pk), (b.pk, a.pk)
             return (
                 worker.chosen_arm not in pair,
+                (a.name in self.stopped) + (b.name in self.stopped),
                 len(full.intersection(pair)),
                 (met[as_it_is] + met[swapped]) / (quota[a] * quota[b]),
                 seen[as_it_is] + seen[swapped],

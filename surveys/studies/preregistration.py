@@ -90,6 +90,23 @@ def _conditions(study: Study) -> Iterator[str]:
 
 
 def _analyses(protocol: Protocol) -> Iterator[str]:
+    plan, rule = protocol.analysis, protocol.stopping
+    if rule and rule.goal == "best":
+        yield (
+            f"The study names the bot that is {'lowest' if rule.lower_is_better else 'highest'} on "
+            f"{_text(plan.primary or '')}. In 95% of studies, that bot is within "
+            f"{rule.smallest_difference:g} of the best. All tests between bots are exploratory, "
+            "and use only data from the time when both bots ran."
+        )
+    else:
+        yield from _comparisons(protocol)
+    yield "Standard errors are clustered by rater, and by task or transcript where those repeat."
+    if plan.subgroups:
+        names = _text(", ".join(plan.subgroups))
+        yield f"Exploratory subgroups, each with a test of interaction: {names}."
+
+
+def _comparisons(protocol: Protocol) -> Iterator[str]:
     plan = protocol.analysis
     sides = [
         (each.name, ", ".join(each.first), ", ".join(each.second)) for each in protocol.contrasts
@@ -107,10 +124,6 @@ def _analyses(protocol: Protocol) -> Iterator[str]:
             f"Each is a two-sided test of the difference in {_measure(primary)}. Together they "
             "have an error rate of 5%, shared by Holm's method. All other tests are exploratory."
         )
-    yield "Standard errors are clustered by rater, and by task or transcript where those repeat."
-    if plan.subgroups:
-        names = _text(", ".join(plan.subgroups))
-        yield f"Exploratory subgroups, each with a test of interaction: {names}."
 
 
 def _measure(question: BaseQuestion) -> str:
@@ -151,6 +164,14 @@ def _sample(protocol: Protocol) -> Iterator[str]:
         yield f"Raters for each transcript: {protocol.raters_per_transcript}."
     if rule is None:
         yield "It has no stopping rule, and ends when those numbers are reached."
+        return
+    if rule.goal == "best":
+        yield (
+            f"It has {protocol.looks} equally spaced looks. At each, a bot is dropped if a "
+            "sequential test rejects that it leads all the others by "
+            f"{rule.smallest_difference:g}. The study ends when one bot is left. If the quota ends "
+            "first, the result is the set of bots that are left."
+        )
         return
     yield (
         f"It has {rule.looks} equally spaced looks. By the share t of the data, the share t² of "

@@ -1,14 +1,15 @@
 """The question that a study declares in advance, and its rule for stopping early."""
 
 from collections.abc import Collection, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from surveys.study_file.questions import BaseQuestion
-from surveys.study_file.section import AnyCase, Line, Section
+from surveys.study_file.section import AnyCase, Line, Section, lower_case, plain_keys
 
 MOST_LOOKS = {"compare": 20, "best": 100}
+USUAL_POWER = 0.8
 PER_LOOK_FOR_BEST = 10  # Ratings of each bot, unless the file says how often to look.
 FEWEST_PER_LOOK = 2  # Ratings of each bot. One rating has no standard error.
 
@@ -42,16 +43,45 @@ class Analysis(Section):
 
 
 class Stopping(Section):
+    goal: Annotated[Literal["compare", "best"], AnyCase] = "compare"
     # In rating points; as a share from 0 to 1 for a yes/no question; in log-odds for votes.
     smallest_difference: float = Field(gt=0)
-    looks: int = Field(5, ge=2, le=MOST_LOOKS["compare"])
-    power: float = Field(0.8, ge=0.5, le=0.999)
+    # For the best bot, 0 lets the number follow the quota. `Protocol.looks` gives it either way.
+    looks: int = 5
+    power: float = Field(USUAL_POWER, ge=0.5, le=0.999)
+    lower_is_better: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _looks_follow_the_quota_for_best(cls, table: Any) -> Any:
+        table = plain_keys(table)
+        is_best = isinstance(table, dict) and lower_case(table.get("goal")) == "best"
+        return {"looks": 0} | table if is_best else table
+
+    @model_validator(mode="after")
+    def _keys_suit_the_goal(self) -> "Stopping":
+        is_best, most = self.goal == "best", MOST_LOOKS[self.goal]
+        if not (2 <= self.looks <= most or (is_best and not self.looks)):
+            raise ValueError(f"looks is {self.looks}; use a number from 2 to {most}")
+        if is_best and self.power != USUAL_POWER:
+            raise ValueError('goal = "best" keeps its promise in 95% of studies; remove power')
+        if self.lower_is_better and not is_best:
+            raise ValueError('lower_is_better is only for goal = "best"; remove it')
+        return self
+
+    def looks_for(self, smallest_quota: int) -> int:
+        return self.looks or looks_for_best(smallest_quota)
 
     def check_fit(self, primary: BaseQuestion, smallest_quota: int) -> None:
-        if smallest_quota < FEWEST_PER_LOOK * self.looks:
+        if self.goal == "best" and primary.type == "checklist":
             raise ValueError(
-                f"stopping.looks is {self.looks}, which needs at least "
-                f"{FEWEST_PER_LOOK * self.looks} dialogues for each bot; "
+                f'goal = "best" needs one result for each bot, but {primary.name} is a checklist '
+                "with one for each option; make a rating, a choice or a vote the primary"
+            )
+        if smallest_quota < FEWEST_PER_LOOK * (looks := self.looks_for(smallest_quota)):
+            raise ValueError(
+                f"stopping.looks is {looks}, which needs at least "
+                f"{FEWEST_PER_LOOK * looks} dialogues for each bot; "
                 "lower it or raise dialogues_per_bot"
             )
         widest = _widest_difference(primary)

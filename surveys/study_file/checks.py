@@ -119,6 +119,11 @@ def _check_stopping(protocol: Protocol) -> None:
         raise ValueError("[stopping] needs a question to watch; set `primary` under [analysis]")
     if len(protocol.bots) < 2:
         raise ValueError("[stopping] compares bots; add a second one")
+    if protocol.stopping.goal == "best" and protocol.in_every_pair:
+        raise ValueError(
+            'with goal = "best" any bot can be dropped, but side by side a baseline is in every '
+            "pair; remove analysis.baseline"
+        )
     protocol.stopping.check_fit(primary, min(map(protocol.quota, protocol.bots)))
 
 

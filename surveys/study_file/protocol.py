@@ -110,6 +110,11 @@ class Protocol(Section):
         return self.analysis.baseline if self.trial_kind.is_pair else None
 
     @property
+    def looks(self) -> int:
+        """The most that the stopping rule takes."""
+        return self.stopping.looks_for(min(map(self.quota, self.bots))) if self.stopping else 0
+
+    @property
     def checks_in_a_sitting(self) -> int:
         """A worker sees no transcript twice, so few known answers mean few checks."""
         return min(self.checks_per_sitting, len(self.known_answers) // self.trial_kind.shows)

@@ -105,6 +105,7 @@ def recruiting_page(request: HttpRequest, study: Study) -> HttpResponse:
     context = {
         "origin": origin,
         "has_recruited": recruitments.exists(),
+        "has_ended": study.has_ended_by_rule(origin),
         "cards": _cards(list(recruitments)),
         "advice": advice_on_places(study, origin),
         "budget_facts": _budget_facts(study, origin),

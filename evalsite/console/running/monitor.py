@@ -9,7 +9,7 @@ from django.db.models import Count, QuerySet
 
 from surveys.models import Message, ReplyJob, Study
 from surveys.payments.standing import books
-from surveys.sitting.looks import describe_stopping
+from surveys.sitting.looks import describe_bots, describe_stopping
 from surveys.studies.progress import ArmProgress, progress
 
 RECENT_REPLIES = 2000
@@ -22,6 +22,7 @@ class BotRow:
     median_seconds: float | None
     slow_seconds: float | None  # The 95th percentile.
     errors: int  # Replies that needed another try, or never came.
+    standing: str  # What the stopping rule has made of it.
 
 
 def figures(study: Study, origin: str) -> dict[str, Any]:
@@ -48,8 +49,14 @@ def _bot_rows(study: Study, origin: str) -> list[BotRow]:
         seconds[bot].append(latency)
     failures = _failed_jobs(study, origin).values_list("dialogue__arm__name")
     errors = dict(failures.annotate(Count("pk")))
+    standings = describe_bots(study, origin)
     return [
-        BotRow(arm, *_median_and_tail(seconds[arm.bot]), errors.get(arm.bot, 0))
+        BotRow(
+            arm,
+            *_median_and_tail(seconds[arm.bot]),
+            errors.get(arm.bot, 0),
+            standings.get(arm.bot, ""),
+        )
         for arm in progress(study, origin)
     ]
 

@@ -13,7 +13,7 @@ from evalsite.console.pages import chosen_origin, cleaned, render_study, study_v
 from surveys.models import Study
 
 GOALS = {
-    "difference": "A difference to detect, in points",
+    "difference": "A difference that matters, in points",
     "dialogues": "A number of dialogues per bot",
     "budget": "A budget",
 }
@@ -22,9 +22,13 @@ VOTE_GOALS = {
     "votes": "A number of votes",
     "budget": "A budget",
 }
+USUAL_CORRELATION = 0.7  # A cautious guess, for a study without a pilot.
+NOT_FOR_BEST = "The comparisons, the power and alpha play no part in this goal."
+AIMS = {"compare": "Compare the bots", "best": "Find the best bot"}
 
 
 class PlanForm(forms.Form):
+    aim = forms.ChoiceField(label="Goal", choices=AIMS.items(), required=False)
     goal = forms.ChoiceField(label="Start from", choices=GOALS.items(), initial="difference")
     amount = forms.FloatField(label="Amount", initial=0.3, min_value=0, max_value=1e7)
     bots = forms.IntegerField(initial=2, min_value=2, max_value=100)
@@ -37,6 +41,9 @@ class PlanForm(forms.Form):
     rater_share = forms.FloatField(
         label="Raters' share", initial=0, help_text="Of the variance, from 0 to 1."
     )
+    correlation = forms.FloatField(
+        initial=0, required=False, help_text="Of the answers before and after a chat."
+    )
     cost_per_dialogue = forms.FloatField(required=False, help_text="Optional. Include any fees.")
     power = forms.FloatField(initial=0.8)
     alpha = forms.FloatField(initial=0.05)
@@ -45,16 +52,23 @@ class PlanForm(forms.Form):
 class VotePlanForm(PlanForm):
     goal = forms.ChoiceField(label="Start from", choices=VOTE_GOALS.items(), initial="win_rate")
     amount = forms.FloatField(label="Amount", initial=0.6, min_value=0, max_value=1e7)
-    bots_per_rater = sd = None  # type: ignore[assignment]
+    bots_per_rater = sd = correlation = None  # type: ignore[assignment]
     votes_per_rater = forms.IntegerField(label="Votes per worker", initial=1, min_value=1)
     ties = forms.FloatField(label="Share of ties", initial=0, help_text="From 0 to 1.")
     cost_per_dialogue = forms.FloatField(
         label="Cost per vote", required=False, help_text="Optional. Include any fees."
     )
-    field_order = ["goal", "amount", "bots", "votes_per_rater", "comparisons", "looks", "ties"]
+    field_order = [
+        *list(PlanForm.base_fields)[:4],
+        "votes_per_rater",
+        "comparisons",
+        "looks",
+        "ties",
+    ]
 
 
 class TranscriptPlanForm(PlanForm):
+    correlation = None  # type: ignore[assignment]
     raters_per_transcript = forms.IntegerField(initial=3, min_value=1, max_value=100)
     transcript_share = forms.FloatField(
         label="Transcripts' share", initial=0.35, help_text="Of that variance, from 0 to 1."
@@ -62,7 +76,7 @@ class TranscriptPlanForm(PlanForm):
     cost_per_dialogue = forms.FloatField(
         label="Cost per rating", required=False, help_text="Optional. Include any fees."
     )
-    field_order = [*list(PlanForm.base_fields)[:8], "transcript_share", "raters_per_transcript"]
+    field_order = [*list(PlanForm.base_fields)[:9], "transcript_share", "raters_per_transcript"]
 
 
 @require_GET
@@ -91,6 +105,7 @@ def study_plan(request: HttpRequest, study: Study) -> HttpResponse:
 def _starting_point(study: Study) -> tuple[type[PlanForm], dict[str, Any]]:
     """The study's own design, with its comparisons counted as its report will count them."""
     from analysis.readers.database import read_design  # Loads pandas.
+    from analysis.records import Measure
     from analysis.results.primary import analysis_plan, count_comparisons
 
     protocol, design = study.protocol, read_design(study)
@@ -103,12 +118,16 @@ def _starting_point(study: Study) -> tuple[type[PlanForm], dict[str, Any]]:
         "comparisons": count_comparisons(design),
     }
     is_vote = bool(question and question.is_vote)
-    if question and not (question.is_rating or is_vote):
+    if isinstance(question, Measure):
+        sd = (question.max - question.min) / 4
+        correlation = USUAL_CORRELATION if question.before else 0
+        initial |= {"sd": sd, "amount": sd / 4, "correlation": correlation}
+    elif question and not (question.is_rating or is_vote):
         initial |= {"sd": 0.5, "amount": 0.15}  # A rate's SD is at most a half.
     if rule := protocol.stopping:
         size = rule.smallest_difference
         size = round(1 / (1 + math.exp(-size)), 3) if is_vote else size
-        initial |= {"looks": rule.looks, "power": rule.power, "amount": size}
+        initial |= {"aim": rule.goal, "looks": rule.looks or 1, "power": rule.power, "amount": size}
     return (
         VotePlanForm
         if is_vote
@@ -129,9 +148,10 @@ def _measure(study: Study, origin: str) -> tuple[dict[str, float], list[str]]:
     if question and question.is_vote:
         ties = pilots.ties_from_pilot(dataset, origin)
         return {"ties": ties}, [f"The share of ties is that of the {origin} votes."]
-    rating = question.name if question and question.is_rating else None
+    rating = question.name if question and question.is_numeric else None
     pilot = pilots.variances_from_pilot(dataset, rating, origin)
-    figures = {name: getattr(pilot, name) for name in ("sd", "rater_share", "cost_per_dialogue")}
+    names = ("sd", "rater_share", "correlation", "cost_per_dialogue")
+    figures = {name: getattr(pilot, name) for name in names}
     if not study.protocol.trial_kind.is_live:
         figures["transcript_share"] = pilots.transcript_share_from_pilot(dataset, rating, origin)
     known = {name: round(figure, 3) for name, figure in figures.items() if figure is not None}
@@ -145,12 +165,20 @@ def plan_result(request: HttpRequest) -> HttpResponse:
     is_votes, is_stored = "ties" in request.GET, "raters_per_transcript" in request.GET
     form = VotePlanForm if is_votes else TranscriptPlanForm if is_stored else PlanForm
     fields = dict(cleaned(form(request.GET)))
+    is_best = fields.pop("aim") == "best"
     name, amount = fields.pop("goal"), fields.pop("amount")
     goal = {name: round(amount) if name in ("dialogues", "votes") else amount}
     own = {key: fields.pop(key) for key in form.base_fields.keys() - PlanForm.base_fields.keys()}
-    design = planning.Design(**fields | {"looks": fields["looks"] or 1})
+    design = planning.Design(**{key: value for key, value in fields.items() if value is not None})
     context: dict[str, Any]
-    if is_votes:
+    if is_best:
+        if is_votes:
+            best = planning.plan_best_votes(planning.VoteDesign(design, **own), **goal)
+        else:
+            plan_best = planning.plan_best_transcripts if is_stored else planning.plan_best
+            best = plan_best(design, **own, **goal)
+        context = {"best": best, "sentences": [*best.describe(), NOT_FOR_BEST]}
+    elif is_votes:
         votes = planning.plan_votes(planning.VoteDesign(design, **own), **goal)
         context = {"plan": votes, "sentences": votes.describe()}
     elif is_stored:
