@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from analysis.records import (
@@ -21,29 +21,22 @@ from analysis.records import (
 from chatbots.bots.base import Turn
 from chatbots.errors import UserError
 
+# For a view of a dialogue that nobody has rated.
+UNRATED = Trial(id="", shown=(Shown(bot="any"),), outcome="in_progress")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class View:
     """One rater's view of one dialogue. Two people who rated each other give two views."""
 
     dialogue: Dialogue
     side: int  # The seat opposite the judged one. In a live chat it is the rater's own.
-    shown_in: Trial | None = None  # None if the seat itself holds the rating.
+    trial: Trial = UNRATED
     position: int = 0  # In a trial of two dialogues, 0 is A and 1 is B.
 
-    @cached_property
-    def trial(self) -> Trial:
-        return self.shown_in or _trial_of_seat(self.dialogue, self.side)
-
-    @cached_property
+    @property
     def seat(self) -> Seat:
-        """The seat opposite the judged one, carrying this rater's name and answers."""
-        seat = self.dialogue.seats[self.side]
-        if self.shown_in is None:
-            return seat
-        names = ("outcome", "reason", "rater", "sitting", "order", "flags")
-        rating = {name: getattr(self.shown_in, name) for name in names}
-        return seat.model_copy(update=rating | {"answers": self.answers})
+        return self.dialogue.seats[self.side]
 
     @property
     def partner(self) -> Seat:
@@ -105,19 +98,12 @@ class Dataset:
     sittings: list[Sitting] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # Unusable records, by reason.
     notes: list[str] = field(default_factory=list)  # How the reader understood the file.
-    # A rated seat stands for a trial if no person's trial shows its dialogue.
     trials: list[Trial] = field(default_factory=list)
     readings: list[Any] = field(default_factory=list)  # What each reader took from its file.
 
     def views_by_trial(self, *, judges: bool = False) -> Iterator[tuple[View, ...]]:
         """The one or two views of each person's trial, or with `judges` of each model's."""
         trials = [trial for trial in self.trials if trial.is_judge == judges]
-        if not judges:
-            in_trials = {shown.dialogue for trial in trials for shown in trial.shown}
-            for dialogue in self.dialogues:
-                if dialogue.id not in in_trials and not dialogue.is_stored:
-                    rated = (side for side in (0, 1) if dialogue.seats[side].outcome)
-                    yield from ((View(dialogue, side),) for side in rated)
         by_id = {dialogue.id: dialogue for dialogue in self.dialogues}
         for trial in trials:
             if all(shown.dialogue in by_id for shown in trial.shown if shown.dialogue):
@@ -171,30 +157,6 @@ class Dataset:
             sittings=[sitting for sitting in self.sittings if sitting.origin == origin],
             trials=trials,
         )
-
-
-def _trial_of_seat(dialogue: Dialogue, side: int) -> Trial:
-    seat = dialogue.seats[side]
-    judged = 0 if side else 1
-    shown = Shown(dialogue=dialogue.id, bot=dialogue.bot, judged=judged, answers=seat.answers)
-    return Trial(
-        id=f"{dialogue.id}:{side}",
-        shown=(shown,),
-        outcome=seat.outcome or "in_progress",
-        **{name: getattr(seat, name) for name in ("rater", "sitting", "order", "reason", "flags")},
-        **{name: getattr(dialogue, name) for name in _SHARED_WITH_TRIAL},
-    )
-
-
-_SHARED_WITH_TRIAL = (
-    "origin",
-    "excluded_reason",
-    "task",
-    "item",
-    "started_at",
-    "ended_at",
-    "source",
-)
 
 
 @lru_cache(maxsize=1024)

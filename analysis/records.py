@@ -120,18 +120,8 @@ class Seat(Record):
     persona: tuple[str, ...] = ()
     bot_settings: dict[str, Any] = {}
     author: str = ""  # The pseudonym of the person who spoke here in a stored transcript.
-    # The rest is for a person who rated their own chat. Except for `fact_pool` and
-    # `guess_options`, it repeats their trial. Where no trial shows the dialogue, as in version 1
-    # and in most logs, it stands for that trial.
-    outcome: Outcome | None = None
-    reason: str = ""  # Why they left.
-    rater: str = ""
-    sitting: str = ""
-    order: int = 0
     fact_pool: tuple[str, ...] = ()
     guess_options: tuple[tuple[str, ...], ...] = ()
-    flags: tuple[str, ...] = ()
-    answers: tuple[Answer, ...] = ()
 
 
 class Dialogue(Record):
@@ -153,13 +143,6 @@ class Dialogue(Record):
     is_stored: bool = False  # It was imported to be rated, so its origin is each trial's.
     name: str = ""  # Its id in the file from which it was imported.
     source: str = ""  # The study or file that it came from, in a report on several.
-
-    @model_validator(mode="after")
-    def _rated_replies_exist(self) -> "Dialogue":
-        for answer in (answer for seat in self.seats for answer in seat.answers):
-            if answer.message is not None and answer.message >= len(self.messages):
-                raise ValueError(f"an answer is about message {answer.message}, which is missing")
-        return self
 
 
 class Shown(Record):

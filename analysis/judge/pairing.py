@@ -76,7 +76,7 @@ def pair_up(outcomes: Outcomes, metrics: pd.DataFrame) -> Iterator[Paired]:
 def _as_the_trial_it_copies(view: View) -> View:
     """Where a file names no item, only the id says that a judge's vote is on a person's pair."""
     id_ = view.trial.id.removesuffix(f":{JUDGE}")
-    return replace(view, shown_in=view.trial.model_copy(update={"id": id_}))
+    return replace(view, trial=view.trial.model_copy(update={"id": id_}))
 
 
 def _ratings(
