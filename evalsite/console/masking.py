@@ -8,13 +8,14 @@ import io
 import os
 import re
 import zipfile
+from collections import Counter
 
 from django.db.models import F
 from django.http import HttpResponse
 
 from chatbots.bots.spec import KEY_PREFIX
 from evalsite.logs import PLATFORM_ID
-from surveys.models import Participation, Submission
+from surveys.models import Participation, Study, Submission
 
 HIDDEN = "[hidden]"
 KEY_VARIABLES = (KEY_PREFIX, "PROLIFIC_API_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID")
@@ -22,19 +23,26 @@ TEXT_FILES = (".csv", ".html", ".json", ".md", ".svg", ".tex", ".txt")
 # Shorter values, and plain words that a link's worker gave as an id, are ordinary text too.
 SHORTEST = 6
 _WORD = re.compile(rf";base64,[\w+/]+|[^\W_][\w@.+-]{{{SHORTEST - 2},}}[^\W_]", re.ASCII)
+# A key that someone wrote into a bot's settings, which a report lists.
+_WRITTEN_KEY = re.compile(r'(?:key|token|secret|password|authorization)":"([^"]+)"', re.IGNORECASE)
 _PART = re.compile(r"[^\W_]+", re.ASCII)
 
 
 class Mask:
     def __init__(self) -> None:
         sittings = Participation.objects.exclude(worker_id=F("rater"))
+        arrivals = sittings.values_list("arrival", flat=True)
+        parameters = Counter(value for arrival in arrivals for value in arrival.values())
         ids = [
+            *(value for value, count in parameters.items() if count == 1),  # A panel's own ids.
             *sittings.values_list("worker_id", flat=True),
             *sittings.values_list("session_id", flat=True),
             *Submission.objects.values_list("worker_id", flat=True),
         ]
         self.ids = {each.lower() for each in ids if len(each) >= SHORTEST and not each.isalpha()}
-        keys = (key.strip() for name, key in os.environ.items() if name.startswith(KEY_VARIABLES))
+        keys = [key.strip() for name, key in os.environ.items() if name.startswith(KEY_VARIABLES)]
+        for protocol in Study.objects.values_list("protocol_json", flat=True):
+            keys += _WRITTEN_KEY.findall(protocol)
         self.keys = [key for key in keys if len(key) >= SHORTEST and not key.isalpha()]
 
     def __call__(self, text: str) -> str:

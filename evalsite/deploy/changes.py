@@ -176,8 +176,8 @@ class Deployment:
             time.sleep(0.5)
 
     def _caddys_last_error(self) -> str:
-        lines = [line for line in self.machine.log_of(CADDY, 50) if '"error":' in line]
-        return json.loads(lines[-1])["error"] if lines else ""
+        lines = [line for line in self.machine.log_of(CADDY, 50) if '"level":"error"' in line]
+        return json.loads(lines[-1]).get("error", "") if lines else ""
 
 
 def _written(file: File) -> Change:

@@ -1,6 +1,7 @@
 """What usually goes wrong, found before anything is changed. Each problem comes with its cure."""
 
 import contextlib
+import io
 import re
 import shutil
 import socket
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
+from dotenv.parser import parse_stream
 
 from evalsite.deploy.files import PACKAGES, Files, site_url
 from evalsite.deploy.machine import CADDY, SERVICE, Machine
@@ -52,7 +54,7 @@ def _installation(machine: Machine) -> Iterator[str]:
         if any(map(path.is_relative_to, hidden)):
             yield (
                 f"The service could not read {path}. In the checkout, run `sudo deploy/install`, "
-                "and then `sudo /opt/evalsite/bin/evalsite deploy`."
+                "and then `sudo /opt/evalsite/bin/evalsite deploy NAME`."
             )
             return
 
@@ -85,6 +87,11 @@ def _foreign_files(files: Files) -> Iterator[str]:
 def _settings(machine: Machine, wishes: Wishes) -> Iterator[str]:
     file = machine.site.keys_file
     own = read_settings(file)
+    for line in parse_stream(io.StringIO(file.read_text("utf-8-sig") if file.exists() else "")):
+        if line.error or (line.key and line.value is None):
+            text = line.original.string  # It starts with any empty lines before it.
+            number = line.original.line + text[: -len(text.lstrip())].count("\n")
+            yield f"Line {number} of {file} cannot be read. Write it as NAME=VALUE."
     fixed = {"EVALSITE_URL": site_url(machine, wishes), "EVALSITE_HOME": str(machine.site.home)}
     for name, value in fixed.items():
         if own.get(name, value).rstrip("/") != value:

@@ -1,6 +1,7 @@
 """`deploy`, on a machine under a scratch folder."""
 
 import io
+import json
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
+import tomlkit
 from bs4 import BeautifulSoup
 from django.core.management import CommandError, call_command
 
@@ -29,7 +31,7 @@ from tests.support.machine import (
     resolve_only_to_loopback,
 )
 from tests.support.processes import free_port
-from tests.support.studies import study_text
+from tests.support.studies import RATING, study_text
 
 
 @pytest.fixture
@@ -52,13 +54,15 @@ def files_of(machine):
     return {path: (path.read_text(), path.stat().st_mtime_ns) for path in found if path.is_file()}
 
 
-def submit(http, address, **fields):
+def submit(http, address, files=None, **fields):
     """Sends the page's last form, as a browser would."""
     page = http.get(address)
     form = BeautifulSoup(page.text, "html.parser").select("form")[-1]
     hidden = {field["name"]: field.get("value", "") for field in form.select("[type=hidden]")}
     target = page.url.join(form.get("action", ""))
-    return http.post(target, data=hidden | fields, headers={"Origin": str(http.base_url)})
+    return http.post(
+        target, data=hidden | fields, files=files, headers={"Origin": str(http.base_url)}
+    )
 
 
 def test_from_a_clean_machine_to_a_study_and_through_an_upgrade(machine, monkeypatch):
@@ -78,9 +82,11 @@ def test_from_a_clean_machine_to_a_study_and_through_an_upgrade(machine, monkeyp
     # A command finds the site from any folder, and stores nothing that the server does not own.
     (folder := site.root / "private").mkdir(0o700)
     (folder / "mine.toml").write_text(study_text())
+    plain = {"PATH": os.environ["PATH"]}
     for words in ("study create mine.toml", f"rehearse trial --workers 2 --url {url}"):
-        plain = {"PATH": os.environ["PATH"]}
         subprocess.run([machine.program, *words.split()], cwd=folder, env=plain, check=True)
+    done = subprocess.run([machine.program, "chat", "seq2seq"], env=plain, capture_output=True)
+    assert done.stderr.startswith(b"CommandError: This needs PyTorch")
     assert [*folder.iterdir()] == [folder / "mine.toml"]
     assert {path.stat().st_uid for path in site.home.rglob("*")} == {site.ids[0]}
 
@@ -100,6 +106,11 @@ def test_from_a_clean_machine_to_a_study_and_through_an_upgrade(machine, monkeyp
         assert backup.read("secret-key") == (site.home / "secret-key").read_bytes()
         large = {"content": b"x" * 600_000, "headers": {"Cookie": ""}}
         assert http.post("/console/new/", **large).status_code == 413
+        chat = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]
+        log = json.dumps([{"model": "a", "messages": chat}]) + " " * 6_000_000
+        text = f'name = "logs"\ntranscripts = "log.json"\n{tomlkit.dumps({"questions": [RATING]})}'
+        files = {"attachments": ("log.json", log.encode())}
+        assert submit(http, "/console/new/", files, text=text, action="save").is_redirect
         assert http.get(f"http://{NAME}:{machine.http_port}/a").next_request.url.scheme == "https"
 
         preview = {"csrfmiddlewaretoken": http.cookies["csrftoken"]}
@@ -159,7 +170,9 @@ def test_systemd_accepts_the_units(idle):
 def test_all_problems_are_named_with_their_cures_and_nothing_changes(machine, monkeypatch):
     machine.units.mkdir(parents=True)
     (machine.units / "evalsite.service").write_text("[Service]\n")
-    machine.site.keys_file.write_text("EVALSITE_URL=https://old.test\nEVALSITE_CAPACITY=many\n")
+    machine.site.keys_file.write_text(
+        "EVALSITE_URL=https://old.test\nEVALSITE_CAPACITY=many\n\nsk-1\n"
+    )
     rules = f"Default: deny (incoming)\n{machine.http_port}/tcp (Web)   ALLOW IN    Anywhere\n"
     machine.answers |= {"dpkg": "??5?????? c /etc/caddy/Caddyfile", "ufw": rules}
     monkeypatch.setattr(checks, "LEAST_MEMORY", 10**15)
@@ -174,6 +187,7 @@ def test_all_problems_are_named_with_their_cures_and_nothing_changes(machine, mo
         "add a swap file",
         "enlarge the disk",
         "evalsite.service, so it is left alone",
+        "Line 4 of",
         "sets EVALSITE_URL to https://old.test",
         "EVALSITE_CAPACITY is 'many'",
         f"Port {machine.https_port} is taken by",

@@ -121,10 +121,13 @@ def test_a_viewer_sees_no_platform_id_or_key(monkeypatch):
 
 
 def test_the_mask_leaves_ordinary_text_and_images_and_reaches_into_archives():
-    study = make_study()
+    bot = {"kind": "openai", "model": "any", "base_url": "http://127.0.0.1:9/v1"}
+    study = make_study(bots={"a": {**bot, "extra_body": {"api_key": "abc-123"}}})
     for worker_id in ("console", "7", "panel_0042"):
-        Worker.entering(study, worker_id=worker_id)
+        kept = {"wave": "wave-01", "ResponseID": f"R_1000{worker_id}"}
+        Worker.entering(study, worker_id=worker_id, arrival=kept)
     mask = masking.Mask()
+    assert mask("wave-01, R_10007, abc-123") == "wave-01, [hidden], [hidden]"
     ordinary = 'A console for 7, in AUSTRALIANS <img src="data:image/png;base64,/AAAA4AAAAAA+">'
     assert mask(ordinary) == ordinary
     with zipfile.ZipFile(plain := io.BytesIO(), "w") as archive:
@@ -226,6 +229,4 @@ def test_the_site_page_names_what_is_missing(settings, tmp_path):
     assert "trial needs EVALSITE_KEY_ABSENT" in page
     (old := tmp_path / "evalsite-20000101-000000.zip").touch()
     os.utime(old, (0, 0))
-    assert re.search(
-        r"Last backup needs care It was made \d+ years", Console().text("/console/site/")
-    )
+    assert "Last backup needs care It was made on 1970-01-01" in Console().text("/console/site/")

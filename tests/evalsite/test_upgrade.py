@@ -64,11 +64,23 @@ def assert_study_goes_on(home, **site):
     assert "RESULT You said: is anybody there 760 True" in done.stdout, done.stderr
 
 
+def assert_backup_precedes_the_upgrade(home, **site):
+    done = run_evalsite("backup", home / "backup.zip", **site)
+    assert done.returncode == 0, done.stderr
+    with zipfile.ZipFile(home / "backup.zip") as backup:
+        file = backup.extract("database.sqlite3", home / "unpacked")
+    ours = "SELECT name FROM django_migrations WHERE app = 'surveys'"
+    assert query(file, ours) == [("0001_initial",)]
+    texts = "SELECT text FROM surveys_message ORDER BY id"
+    assert query(file, texts) == query(home / "evalsite.sqlite3", texts) != []
+
+
 def test_sqlite_is_copied_and_then_upgraded_in_place(home):
     file = home / "evalsite.sqlite3"
     broken = json.dumps("a\ud800b \0 😀")
     query(file, "UPDATE surveys_answer SET value = ? WHERE question = 'comments'", broken)
     before = everything_in(file)
+    assert_backup_precedes_the_upgrade(home, EVALSITE_HOME=home, DATABASE_URL="")
     assert_study_goes_on(home)
     copy = home / f"evalsite.sqlite3.before-{VERSION}"
     assert everything_in(copy) == before
@@ -94,6 +106,7 @@ def test_postgresql_is_upgraded_in_place(home):
         site = {"EVALSITE_HOME": home, "DATABASE_URL": postgres.url}
         assert run_evalsite("migrate", "surveys", "0001", **site).returncode == 0
         copy_rows(home / "evalsite.sqlite3", postgres.url)
+        assert_backup_precedes_the_upgrade(home, **site)
         assert_study_goes_on(home, DATABASE_URL=postgres.url)
 
 

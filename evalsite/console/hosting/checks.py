@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.utils import timezone
-from django.utils.timesince import timesince
 
 from chatbots.bots.spec import KEY_PREFIX
 from evalsite.backup.archive import dated_backups
@@ -107,7 +106,7 @@ def _last_backup() -> Check:
     if not (backups := dated_backups(folder)):
         return Check("Last backup", False, f"There is none in {folder}. {cure}")
     made = datetime.fromtimestamp(backups[-1].stat().st_mtime, UTC)
-    text = f"It was made {timesince(made)} ago, in {folder}."
+    text = f"It was made on {made:%Y-%m-%d at %H:%M} UTC, in {folder}."
     if timezone.now() - made > BACKUP_DUE:
         return Check("Last backup", False, f"{text} {cure}")
     return Check("Last backup", True, text)

@@ -1,15 +1,12 @@
 """The report and the exports. Another process builds them, and these views only hand them on."""
 
-import asyncio
 import time
-from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET
 
 from analysis.export_formats import DESCRIPTIONS
@@ -101,15 +98,8 @@ def download_export(request: HttpRequest, study: Study, kind: str) -> HttpRespon
 
 
 def download(path: Path, filename: str, content_type: str) -> Any:
-    if (size := path.stat().st_size) <= CHUNK_BYTES:
+    if path.stat().st_size <= CHUNK_BYTES:
         return attachment(filename, content_type, path.read_bytes())
-    headers = {"Content-Disposition": content_disposition_header(True, filename)}
-    headers["Content-Length"] = str(size)
-    return StreamingHttpResponse(_chunks(path.open("rb")), content_type, headers=headers)
-
-
-async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:
-    """Django would read a plain iterator to its end before it sent anything."""
-    with file:
-        while chunk := await asyncio.to_thread(file.read, CHUNK_BYTES):
-            yield chunk
+    return FileResponse(
+        path.open("rb"), as_attachment=True, filename=filename, content_type=content_type
+    )
