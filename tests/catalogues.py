@@ -33,7 +33,7 @@ def marked_messages():
 
 def supplied_texts():
     """The texts that a study gets from us: the defaults, and all that the presets hold."""
-    from surveys.study_file import default_texts, tasks
+    from surveys.study_file import consent, default_texts, tasks
     from surveys.study_file.protocol import Protocol
     from surveys.study_file.questions import QUESTION_TYPES, vote
     from surveys.study_file.reading import parse_protocol, preset_names, preset_text
@@ -43,10 +43,13 @@ def supplied_texts():
     fields = [question.model_fields["text"] for question in QUESTION_TYPES.values()]
     yield from (field.default for field in fields if not field.is_required())
     yield vote.TURN_TEXT
+    yield from consent.PARAGRAPHS
     yield from (text for texts in default_texts.KINDS for text in texts.values())
     yield from (task.text for task in tasks.read_tasks(tasks.BUILTIN_FILE))
     for name in preset_names():
-        yield from study_texts(parse_protocol(preset_text(name)))
+        protocol = parse_protocol(preset_text(name))
+        built = consent.default_consent(protocol)
+        yield from (text for text in study_texts(protocol) if text != built)
 
 
 def wanted():

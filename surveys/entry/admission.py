@@ -11,6 +11,7 @@ from surveys.entry.link_limits import has_too_many_visits, link_refusal, network
 from surveys.marketplaces.interface import Arrival, BadArrival
 from surveys.marketplaces.recruiters import recruiter_for
 from surveys.models import Origin, Participation, Recruitment, Submission
+from surveys.models.recruiting import blocks_of
 from surveys.sitting.entry import REFUSALS, Refusal, enter
 from surveys.study_file.addresses import kept_parameters
 
@@ -76,12 +77,8 @@ def _start(recruitment: Recruitment, worker: Arrival, address: str, **fields: An
 
 
 def _refuse_blocked(recruitment: Recruitment, arrival: Arrival) -> None:
-    if Submission.objects.filter(
-        worker_id=arrival.worker_id,
-        blocked=True,
-        posting__recruitment__via=recruitment.via,
-        posting__recruitment__origin=recruitment.origin,
-    ).exists():
+    blocks = blocks_of(recruitment.via, arrival.worker_id)
+    if blocks.filter(posting__recruitment__origin=recruitment.origin).exists():
         raise BadArrival(gettext_noop("You are not eligible for this researcher's studies."))
 
 

@@ -77,6 +77,26 @@ def copy_tokens(apps, editor):
         Usage.bulk_create(batch)
 
 
+def leave_out_what_was_decided_elsewhere(apps, schema_editor):
+    """Work that was returned, rejected or asked to be returned on a marketplace's own site."""
+    trials = apps.get_model("surveys", "Trial").objects.using(schema_editor.connection.alias)
+    trials.filter(
+        participation__submission__status="returned",
+        participation__submission__posting__recruitment__via="prolific",
+    ).exclude(excluded_reason="withdrawn").update(excluded_reason="Withdrew by returning the study")
+    ordered = ("approve", "compensate", "reject", "request_return")
+    untouched = trials.filter(excluded_reason="").exclude(
+        participation__submission__entries__kind__in=ordered
+    )
+    untouched.filter(participation__submission__status="rejected").update(
+        excluded_reason="Rejected on the marketplace's site"
+    )
+    untouched.filter(participation__submission__return_requested=True).update(
+        excluded_reason="Asked to return on the marketplace's site"
+    )
+    schema_editor.connection.check_constraints()
+
+
 class Migration(migrations.Migration):
     dependencies = [("surveys", "0002_trials")]
 
@@ -182,4 +202,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.RunPython(copy_tokens),
+        migrations.RunPython(leave_out_what_was_decided_elsewhere),
+        migrations.AddField("recruitment", "group_id", models.CharField(blank=True, max_length=64)),
     ]

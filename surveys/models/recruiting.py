@@ -44,6 +44,7 @@ class Recruitment(StatusModel):
     key = models.CharField(max_length=64, default=new_key, unique=True)
     site_url = models.CharField(max_length=300)
     sandbox_url = models.CharField(max_length=300, blank=True)
+    group_id = models.CharField(max_length=64, blank=True)  # Prolific's, for a later wave.
 
     status = models.CharField(max_length=20, choices=Status, default=Status.OPEN)
     wanted = models.PositiveIntegerField(default=0)  # Usable sittings.

@@ -5,7 +5,7 @@ Work is left out while it is rejected, returned, or unpaid after a request to re
 
 from django.db.models import Q, QuerySet
 
-from surveys.models import Action, LedgerEntry, Study, Submission, Trial
+from surveys.models import Action, LedgerEntry, Participation, Study, Submission, Trial
 from surveys.payments.stages import Stage, staged
 
 Kind = LedgerEntry.Kind
@@ -18,15 +18,16 @@ ACTOR = "evalsite"
 def follow_submissions(study: Study, origin: str) -> None:
     """Bring the trials' exclusions in line. Call in the transaction that changed a submission.
 
-    An exclusion that the researcher made with a reason of their own is left alone.
+    Only a withdrawal replaces a reason of the researcher's own, and nothing replaces an erasure.
     """
     wanted = reasons_to_exclude(study, origin)
     decisions = _decisions(study, origin).values_list("kind", "message")
     derived = {RETURNED, *ELSEWHERE.values(), *(_why(*each) for each in decisions)}
+    withdrawn = [trial for trial, reason in wanted.items() if reason == RETURNED]
     trials = Trial.objects.of(study, origin).filter(
-        Q(excluded_reason__in=derived) | Q(excluded_reason="", pk__in=wanted)
+        Q(excluded_reason__in=derived) | Q(excluded_reason="", pk__in=wanted) | Q(pk__in=withdrawn)
     )
-    for trial in trials:
+    for trial in trials.exclude(excluded_reason=Participation.Status.WITHDRAWN):
         if (reason := wanted.get(trial.pk, "")) == trial.excluded_reason:
             continue
         unchanged = Trial.objects.filter(pk=trial.pk, excluded_reason=trial.excluded_reason)

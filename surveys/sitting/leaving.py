@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from surveys.lib.announcements import announce_on_commit
-from surveys.models import Dialogue, Participation, ReplyJob, Trial
+from surveys.models import Breaker, Dialogue, Participation, ReplyJob, Trial
 
 Status = Participation.Status
 # Sweeps further apart than this mean that the site was down.
@@ -18,10 +18,26 @@ def leave(participation: Participation, status: str, reason: str) -> None:
     """End a sitting, and free its place. Call with the study locked."""
     trial = participation.trials.in_progress().first()
     dialogues = trial.lock_dialogues() if trial else []
+    if status == Status.ABANDONED and any(map(_was_let_down, dialogues)):
+        status, reason = Status.FAILED, "bot_failed"
     participation.end(status, reason)
     participation.trials.in_progress().update(left_at=participation.ended_at)
     for dialogue in dialogues:
         _break_off(dialogue, status, reason)
+
+
+def _was_let_down(dialogue: Dialogue) -> bool:
+    """Whether its bot has been down since the worker last wrote, so that leaving was fair."""
+    if dialogue.jobs.filter(status=ReplyJob.Status.OWED).exclude(errors=[]).exists():
+        return True
+    breaker = Breaker.objects.filter(arm=dialogue.arm_id).first()
+    if breaker is None:
+        return False
+    if breaker.tripped_at and dialogue.status == Dialogue.Status.CHATTING:
+        return True
+    own = dialogue.messages.filter(latency=None).last()
+    since, until = own.created_at if own else dialogue.started_at, dialogue.ended_at
+    return breaker.reset_at is not None and since < breaker.reset_at <= (until or timezone.now())
 
 
 def _break_off(dialogue: Dialogue, status: str, reason: str) -> None:

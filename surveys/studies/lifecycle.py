@@ -19,6 +19,7 @@ from surveys.recruiting.offer import advice_on_places
 from surveys.recruiting.posting import has_live_postings
 from surveys.studies.attachments import attachments_of, keep_attachments
 from surveys.studies.materials import Materials
+from surveys.study_file.consent import has_default_consent, judge_advice
 from surveys.study_file.placeholders import check_placeholders
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.reading import StudyFile, parse_protocol
@@ -189,6 +190,10 @@ def _protocol_changes(study: Study, file: StudyFile) -> list[str]:
         for protocol in (study.protocol, file.protocol)
     )
     changed = {key for key in new if new[key] != old[key]}
+    # A default consent follows from other keys, such as the judge, so only those count.
+    is_default = "consent" in changed and has_default_consent(file.protocol)
+    if is_default and has_default_consent(parse_protocol(study.source)):
+        changed.discard("consent")
     changed.update(Materials.of_study(study).changes_in(file))
     if not study.is_frozen and any(
         study.weight_hashes.get(name) != weights_hash(path) for name, path in file.weights.items()
@@ -206,13 +211,17 @@ def _lock_by_name(name: str) -> Study | None:
 
 
 def _change_in_place(study: Study, file: StudyFile) -> Saved:
-    before = study.protocol
+    before, protocol, notes = study.protocol, file.protocol, []
+    if has_gone_live(study):
+        protocol = protocol.model_copy(update={"consent": before.consent})
+        if protocol.judge and not before.judge and (advice := judge_advice(protocol)):
+            notes.append(advice)
     study.source = with_name(file.text, study.name)
-    study.protocol_json = file.protocol.model_dump_json()
+    study.protocol_json = protocol.model_dump_json()
     study.save(update_fields=["source", "protocol_json"])
     if file.attachments:
         keep_attachments(study, file.attachments)
-    return Saved(study, list(_recruiting_to_do(study, before)))
+    return Saved(study, [*notes, *_recruiting_to_do(study, before)])
 
 
 def _recruiting_to_do(study: Study, before: Protocol) -> Iterator[str]:

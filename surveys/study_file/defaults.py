@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from chatbots.bots.spec import BaseSpec
 from chatbots.discovery.listeners import default_listener
 from surveys.study_file import default_texts
+from surveys.study_file.consent import default_consent
 from surveys.study_file.partners import Partner
 from surveys.study_file.protocol import Protocol
 
@@ -15,7 +16,7 @@ Table = TypeVar("Table", bound=BaseModel)
 
 
 def with_defaults(protocol: Protocol) -> Protocol:
-    protocol = _with_texts(protocol)
+    protocol = _or_else(_with_texts(protocol), {"consent": default_consent(protocol)})
     discovery = _or_else(protocol.discovery, {"human_model": default_listener(protocol.language)})
     protocol = protocol.model_copy(update={"discovery": discovery})
     bots = {name: _partner(protocol, each) for name, each in protocol.bots.items()}

@@ -55,8 +55,11 @@ def as_written(message: str) -> str:
 
 
 def translated(text: str) -> str:
-    """A text of a study, in the active language if it is word for word one that we supply."""
-    return pgettext(STUDY_TEXT, text) if text else ""
+    """A text of a study, in the active language if we supply it, or each of its paragraphs."""
+    whole = pgettext(STUDY_TEXT, text) if text else ""
+    if whole != text or "\n\n" not in text:
+        return whole
+    return "\n\n".join(map(translated, text.split("\n\n")))
 
 
 class Worded(Protocol):

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from surveys.study_file.analysis import Analysis, Stopping
 from surveys.study_file.chat import Chat
-from surveys.study_file.default_texts import DEFAULT_CONSENT, DEFAULT_INSTRUCTIONS
+from surveys.study_file.default_texts import DEFAULT_INSTRUCTIONS
 from surveys.study_file.discovery import Discovery
 from surveys.study_file.judge import Judge
 from surveys.study_file.known_answers import KnownAnswers
@@ -50,7 +50,7 @@ class Protocol(Section):
     seed: int = 0
     language: Language = ENGLISH  # Of the workers' pages.
     wording: dict[Line, Line] = Field(default_factory=dict)  # In place of ours, by our text.
-    consent: Markdown = DEFAULT_CONSENT
+    consent: Markdown = ""  # By default it is built from what the study does.
     instructions: Markdown = DEFAULT_INSTRUCTIONS
     debrief: Markdown | None = None  # On the last page, for everyone who consented.
     personas: Line = "builtin"  # "builtin", "none" or a file.

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_noop
 from surveys.marketplaces.interface import HandBack, Outcome
 from surveys.marketplaces.money import minor_units, show_money
 from surveys.marketplaces.recruiters import recruiter_for
-from surveys.models import Participation, Study, Submission
+from surveys.models import Participation, Posting, Study, Submission
 from surveys.payments.stages import EARNING, Stage, submissions
 from surveys.study_file.addresses import fill_in, placeholders
 
@@ -20,6 +20,7 @@ OUTCOMES: dict[str, Outcome] = {
 }
 # What a worker is owed, by how the sitting ended. The same holds on every route.
 NOT_STARTED = gettext_noop("You have not started the study, so no payment is due.")
+RETURNED = gettext_noop("You have returned the study, so no payment is due.")
 PAY_BY_OUTCOME = {
     Outcome.FINISHED: gettext_noop(
         "The reward of {reward} is paid once the researcher has reviewed your submission."
@@ -84,6 +85,8 @@ def describe_pay_due(participation: Participation) -> str:
         return ""
     if stage in PAY_BY_STAGE:
         text = PAY_BY_STAGE[stage]
+    elif found and found.has_withdrawn and stage == Stage.LEFT:
+        text = RETURNED
     elif participation.consented_at or has_earned(participation):
         text = PAY_BY_OUTCOME[OUTCOMES.get(participation.status, Outcome.UNFINISHED)]
     else:
@@ -91,10 +94,13 @@ def describe_pay_due(participation: Participation) -> str:
     return _(text).replace("{reward}", show_money(reward, currency))
 
 
-def describe_pay(study: Study) -> str:
+def describe_pay(study: Study, posting: Posting | None = None) -> str:
+    """A place pays what it was posted at, whatever the study file has said since."""
     pay = study.protocol.pay
-    if not pay.reward:
+    if not (amount := posting.reward if posting else minor_units(pay.reward)):
         return ""
-    reward = show_money(minor_units(pay.reward), pay.currency)
+    reward = show_money(amount, posting.recruitment.currency if posting else pay.currency)
+    if pay.minutes == 1:
+        return _("It takes about a minute and pays %(reward)s.") % {"reward": reward}
     terms = _("It takes about %(minutes)s minutes and pays %(reward)s.")
     return terms % {"minutes": pay.minutes, "reward": reward}

@@ -44,7 +44,7 @@ def _let_in(request: HttpRequest, recruitment: Recruitment) -> HttpResponse:
         text = _("We could not confirm your place just now. Please reload this page in a minute.")
         return render_notice(request, _("One moment"), text, status=503)
     if participation is None:
-        return render_preview(request, recruitment.study)
+        return render_preview(request, recruitment)
     return redirect(worker_path(participation))
 
 

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods
 
 from surveys.entry import consenting
 from surveys.entry.resuming import begun_in_other_tab, newcomer_link, remember, resumed_path
-from surveys.models import Participation, Study
+from surveys.models import Participation, Posting, Recruitment, Study
 from surveys.sitting.entry import REFUSALS, find_by_token
 from surveys.sitting.pages.base import PageForm
 from surveys.sitting.time_limits import extend_time_limit
@@ -39,8 +39,9 @@ def work(request: HttpRequest, token: str) -> HttpResponse:
         return _answer_form(request, participation)
 
 
-def render_preview(request: HttpRequest, study: Study) -> HttpResponse:
-    return render(request, "surveys/preview.html", _study_context(study))
+def render_preview(request: HttpRequest, recruitment: Recruitment) -> HttpResponse:
+    context = _study_context(recruitment.study, recruitment.postings.last())
+    return render(request, "surveys/preview.html", context)
 
 
 def render_notice(request: HttpRequest, heading: str, text: str, status: int = 200) -> HttpResponse:
@@ -90,7 +91,10 @@ def _render_page(
     request: HttpRequest, participation: Participation, invalid: PageForm | None = None
 ) -> HttpResponse:
     page = open_page(participation)
-    context = _study_context(participation.study) | {
+    posting = None
+    if participation.is_on("entered"):  # Only the consent page names the pay.
+        posting = Posting.objects.filter(submissions__participation=participation).first()
+    context = _study_context(participation.study, posting) | {
         "participation": participation,
         "notice": request.GET.get("notice", "") if request.method != "POST" else "",
     }
@@ -111,6 +115,6 @@ def _render_page(
     return render(request, "surveys/ended.html", context)
 
 
-def _study_context(study: Study) -> dict[str, Any]:
+def _study_context(study: Study, posting: Posting | None) -> dict[str, Any]:
     protocol = study.protocol
-    return {"protocol": protocol, "kind": protocol.trial_kind, "pay": describe_pay(study)}
+    return {"protocol": protocol, "kind": protocol.trial_kind, "pay": describe_pay(study, posting)}

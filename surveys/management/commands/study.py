@@ -23,6 +23,7 @@ from surveys.studies import clone_study, get_study, save_study, set_status
 from surveys.studies.materials import design_hash, kept_transcripts, stored_file
 from surveys.studies.preregistration import preregistration
 from surveys.studies.progress import origins_of, progress
+from surveys.study_file.consent import consent_advice
 from surveys.study_file.language import ENGLISH, language_code
 from surveys.study_file.placeholders import placeholder_faults
 from surveys.study_file.protocol import Protocol
@@ -156,6 +157,8 @@ class Command(BaseCommand):
         file = subject if isinstance(subject, StudyFile) else stored_file(subject)
         for line in (*file.account, *file.warnings(), *placeholder_faults(protocol)):
             self.stdout.write(line)
+        for advice in consent_advice(protocol):
+            self.stdout.write(advice)
         for warning in check_warnings(protocol):
             self.stdout.write(f"If you recruit on Prolific: {warning}")
         failed, cut = [], []

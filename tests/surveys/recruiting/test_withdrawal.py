@@ -3,15 +3,20 @@
 import pytest
 from django.core.management import CommandError, call_command
 
+from chatbots.bots.base import BotError
 from chatbots.errors import UserError
+from surveys.chat.breaker import handle_failure, reset_all
 from surveys.marketplaces.prolific.client import Client
+from surveys.models import ReplyJob
 from surveys.payments import payouts, review
 from surveys.payments.exclusions import RETURNED
 from surveys.sandbox.faults import Fault
 from surveys.sandbox.prolific.market import Submission, new_id
 from surveys.sitting.demand import usable
+from surveys.sitting.time_limits import sweep_overdue
 from tests.support.console import Console, soup_of
-from tests.surveys.recruiting.world import REWARD
+from tests.support.sitting import Worker, run_owed_replies
+from tests.surveys.recruiting.world import HOUR, REWARD, TurnedAway
 
 
 def let_down(world):
@@ -129,3 +134,41 @@ def test_erasure_keeps_a_block_and_deletes_uploads(new_world, settings, tmp_path
         call_command("erase", first.study.name, "spammer", "--unpaid")
     call_command("erase", first.study.name, "spammer", "--unpaid", "--yes")
     assert not list(tmp_path.glob("uploads/*/*"))
+    second = new_world("link", name="second")
+    second.post(1, origin="pilot")
+    with pytest.raises(TurnedAway, match="not eligible"):
+        second.arrive("spammer")
+    review.block(person.submission, "ada", blocked=False)
+    assert second.arrive("spammer").participation.is_active
+
+
+def test_an_open_link_promises_the_reward_that_it_pays(new_world):
+    link = new_world("link")
+    link.post(1, origin="pilot")
+    link.study.protocol_json = link.study.protocol_json.replace('"reward":"2.0"', '"reward":"5"')
+    link.study.save()
+    assert link.study.protocol.pay.reward == 5
+    assert "pays $2.00" in Worker(link.arrive("early").participation).page()
+
+
+@pytest.mark.parametrize("way", ["returns", "closes the tab", "leaves after writing again"])
+def test_whoever_leaves_while_the_bot_is_down_is_owed(prolific, way):
+    prolific.post(1, budget=2000)
+    person = prolific.person().accept().enter()
+    worker = Worker(person.participation).start()
+    worker.say("Hello there")
+    outage = BotError("Its quota has run out.")
+    outage.is_outage = True
+    handle_failure(ReplyJob.objects.get().pk, outage)
+    if way == "returns":
+        person.give_back()
+    else:
+        reset_all(prolific.study, "ada")
+        run_owed_replies()
+        if way == "leaves after writing again":
+            worker.say("Are you back?")
+            run_owed_replies()
+        prolific.sandbox.advance(2 * HOUR)
+        sweep_overdue()
+    prolific.sync()
+    assert prolific.owed() == ([] if way == "leaves after writing again" else [person.id])
