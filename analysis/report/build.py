@@ -21,6 +21,7 @@ from analysis.report.table import Table, listed
 from analysis.report.tables.comparisons import run_comparisons
 from analysis.report.tables.metrics import with_caveats
 from analysis.report.text import cautions
+from analysis.report.text.best import unequal_runs
 from analysis.report.text.methods import methods
 from analysis.results.primary import analysis_plan
 from analysis.rows import choose_rating, scored_rows
@@ -117,7 +118,7 @@ def _sections(data: ReportData) -> list[Section]:
     def finished(table: Table) -> Table:
         for columns in added if table.name == "table3" else ():
             table = replace(table, frame=table.frame.join(columns, on="bot"))
-        return with_caveats(table, data)
+        return unequal_runs(data, with_caveats(table, data))
 
     return [
         replace(each, blocks=[finished(b) if isinstance(b, Table) else b for b in each.blocks])
@@ -128,7 +129,11 @@ def _sections(data: ReportData) -> list[Section]:
 def _findings(data: ReportData, sections: Sequence[Section]) -> dict[str, list[str]]:
     tests = data.once(run_comparisons)
     is_primary = tests["role"] == "primary"
-    findings = {"Primary question": data.once(opening).sentences} if is_primary.any() else {}
+    findings = (
+        {"Primary question": data.once(opening).sentences}
+        if is_primary.any() or data.leading_race
+        else {}
+    )
     findings |= comparison_findings(tests[~is_primary])
     others = (section for section in sections if section.name != "differences")
     return findings | {

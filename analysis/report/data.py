@@ -14,6 +14,7 @@ from analysis.items import Items, find_items
 from analysis.records import Decision, Measure, Origin, Question, Study
 from analysis.report.formats import Stamp
 from analysis.results.agreements import RaterAgreement, agreements
+from analysis.results.best import Race
 from analysis.results.outcomes import Outcome, Outcomes, can_compare_on
 from analysis.results.primary import AnalysisPlan, analysis_plan
 from analysis.results.ranking import ranking
@@ -23,6 +24,7 @@ from analysis.statistics.comparisons import Fit
 from analysis.statistics.estimate import CONFIDENCE
 from analysis.statistics.means import GroupMeans, one_rater_as_independent
 from analysis.statistics.mixed_model import LeniencyModel
+from analysis.statistics.selection import selection_z
 from analysis.statistics.sequential import boundaries
 from surveys.study_file.analysis import Stopping
 
@@ -238,9 +240,25 @@ class ReportData:
 
     @property
     def stopping(self) -> Stopping | None:
-        """The study's stopping rule, if this report is on the comparisons that it watched."""
+        """The study's rule for comparisons, if this report is on those that it watched."""
         protocol = self.study.protocol
-        return protocol.stopping if protocol and self.plan.is_in_protocol else None
+        return (
+            protocol.stopping if protocol and self.plan.is_in_protocol and not self.race else None
+        )
+
+    @cached_property
+    def race(self) -> Race | None:
+        """The study's search for the best bot, which gives the bots unequal runs."""
+        rule = self.study.protocol and self.study.protocol.stopping
+        if not (rule and rule.goal == "best"):
+            return None
+        own = {each.first[0]: each for each in self.study.decisions if each.origin == self.origin}
+        return Race(rule, own, self.outcomes)
+
+    @property
+    def leading_race(self) -> Race | None:
+        """That search, unless this report was asked to lead with something else."""
+        return self.race if self.plan.is_in_protocol else None
 
     @cached_property
     def decisions(self) -> list[Decision]:
@@ -254,7 +272,9 @@ class ReportData:
         return self._results[outcome]
 
     def _critical_z(self) -> dict[str, float] | None:
-        """The boundary at the last look that each bot took part in."""
+        """What widens each bot's interval, to allow for the stopping rule."""
+        if self.race:
+            return dict.fromkeys(self.study.bots, selection_z(len(self.study.bots)))
         if not self.stopping:
             return None
         looks = dict.fromkeys(self.study.bots, 1)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.report.data import ReportData
+from analysis.results.best import Concurrent
 from analysis.results.outcomes import Outcome
 from analysis.results.primary import planned_contrasts
 from analysis.results.votes import preference_rows
@@ -74,11 +75,15 @@ def _is_asked(data: ReportData, tests: pd.DataFrame, outcomes: Mapping[str, Outc
 
 
 def _model(data: ReportData, outcome: Outcome) -> Fit | Model:
+    if data.race and data.race.dropped:
+        return Concurrent(data.race, outcome)
     is_plain_rating = outcome.measure == "rating" and outcome.frame["source"].nunique() < 2
     return data.fits[outcome.name] if is_plain_rating else outcome.model
 
 
 def _roles(data: ReportData, tests: pd.DataFrame) -> pd.Series:
+    if data.leading_race:
+        return pd.Series("exploratory", tests.index, dtype=str)
     if not data.plan.is_declared:
         return tests["measure"].map(lambda measure: "exploratory" * (measure == "rate")).astype(str)
     planned = {

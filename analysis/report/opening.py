@@ -12,15 +12,17 @@ from analysis.report.charts.effects import effects_chart
 from analysis.report.charts.ranking import ranking_figure
 from analysis.report.data import ReportData
 from analysis.report.table import Table, count, heading, rank_span, with_interval
+from analysis.report.tables.best import VALUES, race_ranking
 from analysis.report.tables.comparisons import primary_table, run_comparisons
 from analysis.report.tables.effects import effects_table
 from analysis.report.tables.ratings import scale_ranges
 from analysis.report.text.answer import answer, how_sure
+from analysis.report.text.best import best_answer, savings
 from analysis.report.text.cost import cost_of, cost_sentence
+from analysis.results.best import Race
 from analysis.results.outcomes import Outcome
 
 MOST_IN_FIGURE = 30
-VALUES = {"rating": "Mean", "rate": "Rate, %", "vote": "Strength"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Opening:
 def opening(data: ReportData) -> Opening:
     tests = data.once(run_comparisons)
     outcome = _most_telling(data, tests)
+    if (race := data.leading_race) and outcome and len(data.ranking(outcome)):
+        return _race_opening(data, race, outcome)
     headline, sentences = answer(data, outcome, tests)
     context = [*how_sure(data, outcome, tests), *filter(None, [cost_sentence(data)])]
     words = (headline, sentences, context, list(_totals(data)))
@@ -45,7 +49,23 @@ def opening(data: ReportData) -> Opening:
         return Opening(*words)
     if outcome.measure == "effect":
         return Opening(*words, None, effects_chart(data), primary_table(tests), effects_table(data))
-    return Opening(*words, _ranking(data, outcome), _chart(data, outcome), primary_table(tests))
+    return Opening(
+        *words,
+        _ranking(data, outcome),
+        _chart(data, outcome, data.ranking(outcome)),
+        primary_table(tests),
+    )
+
+
+def _race_opening(data: ReportData, race: Race, outcome: Outcome) -> Opening:
+    table = race_ranking(data, race, outcome)
+    headline, sentences = best_answer(race, outcome, table.frame)
+    sentences += savings(data, race, outcome)
+    context = [*how_sure(data, outcome, data.once(run_comparisons)), cost_sentence(data)]
+    chart = _chart(data, outcome, table.frame)
+    return Opening(
+        headline, sentences, list(filter(None, context)), list(_totals(data)), table, chart
+    )
 
 
 def _most_telling(data: ReportData, tests: pd.DataFrame) -> Outcome | None:
@@ -103,8 +123,7 @@ def _ranking(data: ReportData, outcome: Outcome) -> Table:
     return Table("ranking", title, frame, header, shown, " ".join(note).strip(), (0, 1))
 
 
-def _chart(data: ReportData, outcome: Outcome) -> Chart | None:
-    frame = data.ranking(outcome)
+def _chart(data: ReportData, outcome: Outcome, frame: pd.DataFrame) -> Chart | None:
     if not frame["value"].count():
         return None
     drawn = frame[(frame.index < MOST_IN_FIGURE) | (frame["bot"] == data.plan.baseline)]
@@ -113,6 +132,7 @@ def _chart(data: ReportData, outcome: Outcome) -> Chart | None:
         "rating": f"Mean {outcome.label}",
         "rate": f"{heading(outcome.label)}, %",
         "vote": "Strength, log-odds",
+        "effect": f"Adjusted mean {outcome.label}",
     }[outcome.measure]
     return Chart(
         "ranking",

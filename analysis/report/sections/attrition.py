@@ -133,7 +133,7 @@ def _bounds(data: ReportData, people: pd.DataFrame) -> Table | None:
         "Lee's bounds hold the effect among people who would have stayed in either arm, if an arm "
         "only ever makes people more likely to be lost, or only less. The interval runs from below "
         "the lower bound to above the upper one. It treats people as independent"
-        + ", and does not allow for the stopping rule's looks" * bool(data.stopping)
+        + ", and does not allow for the stopping rule's looks" * bool(data.stopping or data.race)
         + ".",
         text_columns=(0, 1),
     )

@@ -89,6 +89,11 @@ def _sample(data: ReportData) -> Iterator[Entry]:
         f"The stopping rule aimed at {100 * rule.power:g}% power for a difference of "
         f"{rule.smallest_difference:g}, over at most {rule.looks} looks."
     )
+    if protocol and data.race:
+        power = (
+            f"The stopping rule sought a bot within {data.race.rule.smallest_difference:g} of the "
+            f"best in 95% of studies, over at most {protocol.looks} looks."
+        )
     yield "3.1.3", "Statistical power", power or ""
 
 

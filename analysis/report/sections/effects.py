@@ -24,7 +24,8 @@ def effects_section(data: ReportData) -> Section | None:
         return None
     items = _items(data)
     reliability = _reliability(items)
-    first = [] if data.leads_with_effects else [effects_table(data), effects_chart(data)]
+    are_in_opening = data.leads_with_effects and not data.leading_race
+    first = [] if are_in_opening else [effects_table(data), effects_chart(data)]
     blocks = [*first, means_table(data), reliability]
     return Section(
         "measures",

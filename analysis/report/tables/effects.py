@@ -1,6 +1,7 @@
 """What each arm did to a measure, against the baseline."""
 
 from collections.abc import Mapping
+from functools import cache
 from math import isnan, nan
 from typing import Any
 
@@ -27,9 +28,11 @@ def effect_rows(data: ReportData) -> pd.DataFrame:
         tests = tests[tests["against"] == data.control]
     records = []
     for outcome in data.effects:
-        plain = GroupMeans(outcome.frame, "value")
-        own = tests[tests["question"] == outcome.name].to_dict("records")
-        records += [_effect(outcome, plain, test) for test in own]
+        plain = cache(lambda each: GroupMeans(each.frame, "value"))
+        for test in tests[tests["question"] == outcome.name].to_dict("records"):
+            pair = (test["bot"], test["against"])
+            own = data.race.while_running(outcome, pair) if data.race else outcome
+            records.append(_effect(own, plain(own), test))
     return pd.DataFrame(records, columns=COLUMNS)
 
 

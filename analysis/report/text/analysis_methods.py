@@ -5,6 +5,7 @@ from pathlib import Path
 
 from analysis.report.data import ReportData
 from analysis.report.tables.comparisons import run_comparisons
+from analysis.report.text.best import best_methods
 from analysis.words import plural
 
 
@@ -12,7 +13,9 @@ def analysis_methods(data: ReportData) -> Iterator[str]:
     yield from _intervals(data)
     if any(fit.adjusted.status == "fitted" for fit in data.fits.values()):
         yield "Adjusted means come from a mixed model with a random intercept per rater (REML)."
-    if any(len(data.bots_of(outcome)) > 1 for outcome in data.compared):
+    if data.leading_race:
+        yield from best_methods(data, data.leading_race)
+    elif any(len(data.bots_of(outcome)) > 1 for outcome in data.compared):
         yield from _declared(data) if data.plan.is_declared else _undeclared(data)
     if "discovery_score" in data.metrics:
         scoring = data.study.scoring
@@ -73,5 +76,6 @@ def _declared(data: ReportData) -> Iterator[str]:
             f"An error-spending rule (Lan and DeMets, 1983) allowed {rule.looks} looks and took "
             f"{looks}. A comparison ends once it is decided, or once a difference of "
             f"{rule.smallest_difference:g} is ruled out. The planned comparisons have repeated "
-            "confidence intervals and p-values, which allow for the looks."
+            "p-values. Their intervals are Emerson and Fleming's (1990) once they have ended, and "
+            "repeated confidence intervals until then. All of these allow for the looks."
         )

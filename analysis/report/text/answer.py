@@ -173,6 +173,9 @@ def how_sure(data: ReportData, outcome: Outcome | None, tests: pd.DataFrame) -> 
     else:
         when = "The study file declares that, and it is fixed when the first live worker enters."
     kind = "measure" if outcome.measure == "effect" else "question"
+    if data.leading_race:
+        yield f"The goal is the best bot on {name}. {when} All tests between bots are exploratory."
+        return
     yield f"The primary {kind} is {name}, with {planned}. {when} All other tests are exploratory."
 
 

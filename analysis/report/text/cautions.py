@@ -48,7 +48,7 @@ def warnings(data: ReportData, by_bot: pd.DataFrame | None) -> list[str]:
 
 def _peeking(data: ReportData) -> Iterator[str]:
     has_rule = bool(data.study.protocol and data.study.protocol.stopping)
-    if has_rule and not data.stopping:
+    if has_rule and not (data.stopping or data.leading_race):
         yield (
             "This study had a stopping rule for other comparisons than the ones chosen here. "
             "These intervals and p-values do not allow for its looks."

@@ -47,7 +47,7 @@ def cost_sentence(data: ReportData) -> str:
     if (
         is_over
         and is_early
-        and (size := _sizes(data).total()) < (planned := sum(quotas(data).values()))
+        and (size := analysed_sizes(data).total()) < (planned := sum(quotas(data).values()))
     ):
         noun = "participant" if data.effects else "dialogue"
         sentences.append(
@@ -73,7 +73,7 @@ def quotas(data: ReportData) -> dict[str, int]:
     return wanted
 
 
-def _sizes(data: ReportData) -> Counter[str]:
+def analysed_sizes(data: ReportData) -> Counter[str]:
     """How much of each bot's quota is analysed."""
     if data.effects:
         return Counter(each.bot for each in data.dataset.sittings if each.id in data.people)
@@ -84,5 +84,5 @@ def is_running(data: ReportData) -> bool:
     """Whether more ratings are still wanted, and the researcher could choose when to stop."""
     if data.study.status not in ("open", "paused"):
         return False
-    have = _sizes(data)
+    have = analysed_sizes(data)
     return any(have[bot] < wanted for bot, wanted in quotas(data).items())

@@ -2,6 +2,7 @@
 
 import io
 import random
+from itertools import cycle
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -13,10 +14,11 @@ from surveys.models import Answer, Look, Trial
 from surveys.payments import review
 from surveys.recruiting.offer import aim_of
 from surveys.recruiting.sync import sync_changed
+from surveys.sitting.entry import Refusal
 from surveys.studies import create_study
 from surveys.studies.materials import design_hash
 from surveys.study_file.reading import parse_study_file
-from tests.support.console import Console
+from tests.support.console import Console, soup_of
 from tests.support.sitting import Worker, present_seat
 from tests.support.studies import ECHO, make_study, study_text
 from tests.surveys.recruiting.world import PLACE_COST, REWARD
@@ -139,3 +141,40 @@ def test_the_preregistration_and_the_report_carry_the_same_hash(db, tmp_path):
     repriced = parse_study_file(study.source + "\n[pay]\nreward = 2", tmp_path)
     Worker.entering(create_study(repriced, replace=True), origin="live").complete()
     assert f"design begins {digest[:16]}" in build_report(load("trial")).html()
+
+
+def test_the_search_for_the_best_drops_bots_and_then_closes_the_study(db):
+    rule = {"goal": "best", "smallest_difference": 1}
+    keys = {"dialogues_per_bot": 50, "analysis": {"primary": "engagingness"}, "stopping": rule}
+    study = make_study(**RULE | keys, chat={"min_turns": 1}, personas="none")
+    ratings = {"good": cycle([5, 4]), "noisy": cycle([5, 3, 4, 5]), "base": cycle([1, 2])}
+
+    def finish(worker):
+        worker.chat().answer(engagingness=next(ratings[worker.seat.dialogue.arm.name]))
+        tend_stopping_rules()
+
+    while not Look.objects.exists():
+        finish(Worker.entering(study, origin="live").start())
+    console = Console()
+    overview = console.text()
+    assert "2 of 3 bots are running: good, noisy" in overview and "Pause study" in overview
+    assert "base Out since look 1, when it was 3.00 behind good" in overview
+
+    late = Worker.entering(study, origin="live").start()
+    while not study.has_ended_by_rule("live"):
+        finish(Worker.entering(study, origin="live").start())
+    finish(late)
+    assert late.status == "finished" and study.dialogues.filter(arm__name="base").count() == 10
+    with pytest.raises(Refusal, match="This study has closed"):
+        Worker.entering(study, origin="live")
+    assert "good The winner" in console.text() and "Pause" not in console.text()
+    assert "Post places" not in console.text("recruiting/")
+    assert first_screen().startswith("good is the winner on engagingness.")
+
+    form = soup_of(console.get("plan/")).select_one("form.card")
+    fields = {each["name"]: each.get("value", "") for each in form.select("input")}
+    fields |= {
+        each["name"]: each.select_one("[selected]")["value"] for each in form.select("select")
+    }
+    address = form["hx-get"]
+    assert "one of 3 bots that is within 1 of the best" in console.text(address, **fields)
