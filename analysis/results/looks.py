@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from math import isnan, nan
+from typing import cast
 
 from django.db import transaction
 
@@ -12,7 +13,7 @@ from analysis.records import Decision
 from analysis.results.best import decide_best, sittings_until
 from analysis.results.outcomes import Outcomes
 from analysis.results.primary import Difference, analysis_plan, primary_differences
-from analysis.statistics.stopping import Evidence, Rule, Verdict
+from analysis.statistics.stopping import Evidence, Outcome, Rule, Verdict
 from surveys.models import Action, Look, Showing, Study, Trial
 from surveys.sitting.looks import Due, describe_look, due_look
 from surveys.study_file.protocol import Protocol
@@ -86,7 +87,7 @@ def _as_it_was(study: Study, origin: str, due: Due) -> Dataset:
 def _verdict(decision: Decision) -> Verdict:
     figures = {name: getattr(decision, name) for name in FIGURES}
     known = {name: nan if figure is None else figure for name, figure in figures.items()}
-    return Verdict(decision.outcome, decision.look, **known)
+    return Verdict(cast(Outcome, decision.outcome), decision.look, **known)
 
 
 def _decision(difference: Difference, verdict: Verdict) -> Decision:

@@ -129,7 +129,7 @@ class Marks:
     @cached_property
     def _by_reply(self) -> dict[Hashable, list[Reading]]:
         units = self.outcomes.clusters["unit"].to_numpy()
-        found = defaultdict(list)
+        found: dict[Hashable, list[Reading]] = defaultdict(list)
         for reading in self.readings:
             found[units[reading.row], reading.message].append(reading)
         return found

@@ -73,5 +73,5 @@ def step_answers(outcomes: Outcomes, question: Question) -> Iterator[tuple[str, 
     frame = outcomes.clusters.iloc[list(rows)].reset_index(drop=True)
     frame = frame.assign(tool=tools, value=pd.Series(values, dtype=object))
     yield ALL_TOOLS, frame
-    for tool, _ in Counter(tools).most_common():
+    for tool, _ in Counter[str](tools).most_common():
         yield tool, frame[frame["tool"] == tool]

@@ -103,9 +103,8 @@ def test_bots_are_compared_only_on_the_time_when_both_ran():
 
     plain = build_report(replace(data, study=data.study.model_copy(update={"protocol": None})))
     usual = plain.tables["ranking"].set_index("bot").loc["good"]
-    assert (
-        ranking.loc["good", "low"] < usual["low"] < usual["value"] == ranking.loc["good", "value"]
-    )
+    assert usual["value"] == ranking.loc["good", "value"]
+    assert usual["high"] < ranking.loc["good", "high"]
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,14 @@
 """The parts of replies that raters marked, and the replies that they rewrote."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import pandas as pd
 
 from analysis.report.data import ReportData
 from analysis.report.section import Section
-from analysis.report.sections.tools import in_per_cent
-from analysis.report.table import ABSENT, Table, count, heading, number, with_interval
+from analysis.report.sections.tools import in_per_cent, shown_estimate
+from analysis.report.table import ABSENT, Table, count, heading, number
 from analysis.results.spans import ANY, Marks
 from analysis.statistics.proportions import share_of_total
 
@@ -51,7 +52,7 @@ def _shares(data: ReportData, marks: Sequence[Marks]) -> Table:
         pd.DataFrame(records, columns=columns),
         ["Question", "Label", "Bot", "n", "Marked, % [95% CI]"],
         [
-            [heading(question), label or "Any", bot, count(n), with_interval(*share, 1)]
+            [heading(question), label or "Any", bot, count(n), shown_estimate(share)]
             for question, label, bot, n, _, _, *share in records
         ],
         "The per cent of characters. n counts each reply once for each of its raters. Intervals "
@@ -75,7 +76,7 @@ def _agreement(marks: Sequence[Marks]) -> Table:
         pd.DataFrame(records, columns=columns),
         ["Question", "Label", "Replies", "Alpha [95% CI]"],
         [
-            [heading(question), label or "Any", count(replies), with_interval(*alpha)]
+            [heading(question), label or "Any", count(replies), shown_estimate(alpha, 2)]
             for question, label, replies, *alpha in records
         ],
         "Krippendorff's alpha on whether each character was marked, in the replies that at least "
@@ -111,7 +112,8 @@ def _cut(text: str) -> str:
 
 
 def _rewrites(data: ReportData) -> Table:
-    records, views = [], data.outcomes.views
+    records: list[Any] = []
+    views = data.outcomes.views
     for question in (q for q in data.study.questions if q.type == "rewrite" and views):
         frame = data.outcomes.clusters.assign(
             rewritten=[len(view.answers_to(question.name)) for view in views],
@@ -127,7 +129,7 @@ def _rewrites(data: ReportData) -> Table:
         pd.DataFrame(records, columns=["question", "bot", "n", "rewritten", "pct", "low", "high"]),
         ["Question", "Bot", "n", "Rewritten", "% [95% CI]"],
         [
-            [heading(question), bot, count(n), count(rewritten), with_interval(*share, 1)]
+            [heading(question), bot, count(n), count(rewritten), shown_estimate(share)]
             for question, bot, n, rewritten, *share in records
         ],
         "n counts each reply once for each of its raters. The export of preferences has the texts.",

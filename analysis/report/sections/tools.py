@@ -46,6 +46,11 @@ def in_per_cent(share: Estimate) -> tuple[float, float, float]:
     return 100 * share.value, 100 * share.low, 100 * share.high
 
 
+def shown_estimate(figures: Sequence[float], digits: int = 1) -> str:
+    value, low, high = figures
+    return with_interval(value, low, high, digits)
+
+
 def _by_bot(data: ReportData, records: Sequence[Any], columns: list[str]) -> pd.DataFrame:
     frame = pd.DataFrame(records, columns=columns)
     place = {bot: index for index, bot in enumerate(data.study.bots)}
@@ -71,7 +76,7 @@ def _calls(data: ReportData) -> Table:
             count(calls),
             with_interval(each, low, high),
             count(failed),
-            with_interval(*share, 1),
+            shown_estimate(share),
         ]
         + [count(no_result)] * has_gaps
         for bot, tool, _, calls, each, low, high, failed, *share, no_result in frame.to_numpy()
@@ -109,7 +114,7 @@ def _labels(data: ReportData) -> Table:
     parts = [_by_bot(data, list(_label_records(data, each)), LABEL_COLUMNS) for each in asked]
     rows = [row for part in parts for row in part.itertuples(index=False, name=None)]
     shown = [
-        [heading(question), bot, tool, answer, count(n), with_interval(*ends, 1 + (answer == MEAN))]
+        [heading(question), bot, tool, answer, count(n), shown_estimate(ends, 1 + (answer == MEAN))]
         for question, bot, tool, answer, n, *ends in rows
     ]
     note = (
