@@ -7,6 +7,7 @@ from typing import Any
 
 from analysis.dataset import View
 from analysis.judge.form import Field
+from chatbots.bots.base import FILTERED
 from chatbots.conversation import Step
 
 PROMPT_VERSION = 1
@@ -58,10 +59,9 @@ def _turns(view: View) -> list[dict[str, Any]]:
             turns.append({"user": turn.text})
             continue
         replies += 1
+        text = FILTERED if turn.is_empty else turn.text
         steps = [_step(step) for step in turn.steps if step.kind != "reasoning"]
-        turns.append(
-            {"reply": replies, **({"steps": steps} if steps else {}), "partner": turn.text}
-        )
+        turns.append({"reply": replies, **({"steps": steps} if steps else {}), "partner": text})
     return turns
 
 

@@ -91,7 +91,7 @@ def test_the_report_opens_with_the_winner_the_promise_and_the_saving(primary, di
 
 
 def test_bots_are_compared_only_on_the_time_when_both_ran():
-    data = race({"poor": -1.5, "good": 0, "fair": -0.3}, "liking", 5, drift=-20, quota=200)
+    data = race({"poor": 2.5, "good": 4, "fair": 3.7}, "liking", 5, drift=-12, quota=200)
     report = build_report(data)
     ranking = report.tables["ranking"].set_index("bot")
     assert ranking.loc["poor", "value"] > ranking.loc["good", "value"], "The crowd grew harsher."
@@ -101,6 +101,10 @@ def test_bots_are_compared_only_on_the_time_when_both_ran():
     assert test["low"] < -15 < test["high"] < 0 and test["n"] == 2 * ranking.loc["poor", "n"]
     assert all("unequal runs" in report.shown[name].note for name in ("table3", "comparisons"))
 
+
+def test_the_winners_interval_is_wider_for_its_having_been_chosen():
+    data = race(LEVELS, "liking", 5)
+    ranking = build_report(data).tables["ranking"].set_index("bot")
     plain = build_report(replace(data, study=data.study.model_copy(update={"protocol": None})))
     usual = plain.tables["ranking"].set_index("bot").loc["good"]
     assert usual["value"] == ranking.loc["good", "value"]
