@@ -16,7 +16,6 @@ from chatbots.bots.refusals import Refusal
 from chatbots.bots.remote import RemoteBot, wait_for
 from chatbots.bots.spec import KEY_PREFIX, OpenAISpec
 from chatbots.bots.streaming import Preview
-from chatbots.bots.transport import MAX_BODY_BYTES
 from chatbots.errors import UserError
 
 OPENAI_HOST = "api.openai.com"
@@ -171,7 +170,9 @@ class EndpointBot(RemoteBot):
                     for event in events:
                         completion.add(event, is_streamed=True)
                     for choice in completion.choices:
-                        response.check_size(len(choice.text + choice.reasoning), MAX_BODY_BYTES)
+                        response.check_size(
+                            len(choice.text + choice.reasoning), response.most_bytes
+                        )
                         self._show(choice, attempt.preview)
                     if completion.error:
                         break

@@ -14,11 +14,13 @@ class Kind:
     computes_locally: bool  # It keeps a processor busy, where other bots wait for a server.
 
 
-_SPEC, _BOTS = "chatbots.bots.spec", "chatbots.bots"
+_SPEC, _BOTS, _AGENTS = "chatbots.bots.spec", "chatbots.bots", "chatbots.bots.agents"
 KINDS = {
     "network": Kind(f"{_SPEC}:NetworkSpec", f"{_BOTS}.neural:NeuralBot", True),
     "openai": Kind(f"{_SPEC}:OpenAISpec", f"{_BOTS}.endpoint:EndpointBot", False),
     "huggingface": Kind(f"{_SPEC}:HuggingFaceSpec", f"{_BOTS}.huggingface:HuggingFaceBot", True),
+    "http": Kind(f"{_AGENTS}.spec:HttpSpec", f"{_AGENTS}.http:HttpAgent", False),
+    "ag-ui": Kind(f"{_AGENTS}.spec:AgUiSpec", f"{_AGENTS}.ag_ui:AgUiAgent", False),
     "python": Kind(f"{_SPEC}:PythonSpec", f"{_BOTS}.plugins:build_plugin", False),
     "echo": Kind(f"{_SPEC}:EchoSpec", f"{_BOTS}.echo:EchoBot", False),
 }

@@ -6,7 +6,7 @@ They are filled in one pass, so braces inside a value are never taken for a plac
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from chatbots.conversation import Conversation
@@ -36,16 +36,20 @@ def fill(template: str, values: Mapping[str, Any]) -> str:
     return _PLACEHOLDER.sub(value_of, template)
 
 
-def fill_json(template: Any, values: Mapping[str, Any]) -> Any:
-    """Fills in each text of a JSON value. One that is only a placeholder takes its value's type."""
+def fill_json(template: Any, values: Mapping[str, Any], to_quote: Collection[str] = ()) -> Any:
+    """Fills in each text of a JSON value. One that is only a placeholder takes its value's type.
+
+    Inside a longer text, the values of the names `to_quote` are quoted as they are in a prompt.
+    """
     if isinstance(template, dict):
-        return {key: fill_json(part, values) for key, part in template.items()}
+        return {key: fill_json(part, values, to_quote) for key, part in template.items()}
     if isinstance(template, list):
-        return [fill_json(part, values) for part in template]
+        return [fill_json(part, values, to_quote) for part in template]
     if not isinstance(template, str):
         return template
-    whole = _PLACEHOLDER.fullmatch(template)
-    return values[whole["name"]] if whole and whole["name"] in values else fill(template, values)
+    if (whole := _PLACEHOLDER.fullmatch(template)) and whole["name"] in values:
+        return values[whole["name"]]
+    return fill(template, {**values, **{name: quoted(values[name]) for name in to_quote}})
 
 
 def quoted(value: Any) -> str:

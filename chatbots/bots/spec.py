@@ -66,6 +66,11 @@ class BaseSpec(Settings):
         """How often one turn is tried, in a study or outside one."""
         return ATTEMPTS
 
+    @property
+    def has_effects(self) -> bool:
+        """Whether running a turn twice could do twice what it does, such as paying a refund."""
+        return False
+
     def placeholders(self) -> dict[str, list[str]]:
         """The names in braces that the study must provide, by the key that holds them."""
         return {}
@@ -126,6 +131,7 @@ class RemoteSpec(BaseSpec):
 
     address_key: ClassVar[str]  # The field that holds its address.
     answers_with: ClassVar[str]
+    most_bytes: ClassVar[int] = 2_000_000  # Of an answer, or of one event of a stream.
     cures: ClassVar[dict[int, str]] = {401: "Check the key that `api_key_env` names."}  # By status.
 
     api_key_env: str | None = None

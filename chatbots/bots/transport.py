@@ -1,6 +1,6 @@
 """One request to a bot's server, with limits on its time and size.
 
-This uses aiohttp, which reads a stream for a small part of what OpenAI's own client spends on it
+This uses aiohttp, which reads a stream with less processor time than OpenAI's own client does
 (`python -m tests.benchmarks.streaming`), and which takes no header from the environment.
 """
 
@@ -24,7 +24,6 @@ from chatbots.bots.spec import RemoteSpec
 from chatbots.errors import UserError
 from chatbots.version import VERSION
 
-MAX_BODY_BYTES = 2_000_000
 MAX_STREAM_BYTES = 50_000_000  # Each token of a stream comes in an envelope of its own.
 GATHER_SECONDS, SMALL_READ_BYTES = 0.3, 4096
 SENT_HEADERS = {
@@ -69,11 +68,13 @@ class Server:
                 ) as response,
             ):
                 if response.status >= 300:
-                    said: Any = (await Response(where, response).read()).decode(errors="replace")
+                    said: Any = (await Response(self.spec, response).read()).decode(
+                        errors="replace"
+                    )
                     with contextlib.suppress(ValueError):
                         said = json.loads(said)
                     raise self.refusal(said, response.status, response.headers)
-                yield Response(where, response)
+                yield Response(self.spec, response)
         except TimeoutError as error:
             raise BotError(
                 f"{where} did not answer in {seconds:g} seconds. "
@@ -112,15 +113,19 @@ class Server:
 
 
 class Response:
-    def __init__(self, address: str, response: aiohttp.ClientResponse) -> None:
-        self.address, self.content = address, response.content
+    def __init__(self, spec: RemoteSpec, response: aiohttp.ClientResponse) -> None:
+        self.address, self.most_bytes, self.content = (
+            spec.address,
+            spec.most_bytes,
+            response.content,
+        )
         self.is_stream = response.content_type == "text/event-stream"
 
-    async def read(self, limit: int = MAX_BODY_BYTES) -> bytes:
+    async def read(self) -> bytes:
         body = bytearray()
         async for data in self.content.iter_any():
             body += data
-            self.check_size(len(body), limit)
+            self.check_size(len(body), self.most_bytes)
         return bytes(body)
 
     async def batches(self) -> AsyncIterator[list[Any]]:
@@ -128,7 +133,7 @@ class Response:
         reader = EventReader()
         while not reader.is_done and (data := await self.content.readany()):
             events = reader.feed(data)
-            self.check_size(len(reader.unread), MAX_BODY_BYTES)
+            self.check_size(len(reader.unread), self.most_bytes)
             self.check_size(self.content.total_bytes, MAX_STREAM_BYTES)
             yield events
             if len(data) < SMALL_READ_BYTES and not reader.is_done:
@@ -150,11 +155,14 @@ class EventReader:
     """Finds the events of a stream, however it is split up."""
 
     def __init__(self) -> None:
-        self.unread = b""  # The start of a line whose end has not come yet.
+        self.unread = bytearray()  # The start of a line whose end has not come yet.
         self.is_done = False
 
     def feed(self, data: bytes) -> list[Any]:
-        *lines, self.unread = (self.unread + data).split(b"\n")
+        self.unread += data
+        if b"\n" not in data:
+            return []
+        *lines, self.unread = self.unread.split(b"\n")
         payloads = [line[5:].strip() for line in lines if line.startswith(b"data:")]
         self.is_done |= b"[DONE]" in payloads
         return [json.loads(each) for each in payloads if each not in (b"", b"[DONE]")]

@@ -45,13 +45,16 @@ def handle_failure(job_id: int, fault: BotError) -> bool:
         return False
     is_tripped = _count_failure(job, fault)
     is_last = len(job.errors) + 1 - job.excused >= _attempts(job.dialogue.arm)
-    if not is_tripped and (fault.permanent or is_last):
+    has_effects = getattr(job.dialogue.arm.partner, "has_effects", False)
+    may_have_acted = has_effects and not fault.was_turned_away
+    if may_have_acted or (not is_tripped and (fault.permanent or is_last)):
         give_up_on_reply(job_id, str(fault))
         return False
     job.errors.append(str(fault))
     if is_tripped:
         job.leased_until = _last_moment(job)  # No runner takes it until a reset ends this lease.
-    job.save(update_fields=["errors", "leased_until"])
+    job.is_started = not is_tripped
+    job.save(update_fields=["errors", "leased_until", "is_started"])
     return not is_tripped
 
 

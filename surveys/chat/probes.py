@@ -9,6 +9,7 @@ from channels.db import database_sync_to_async
 from django.db.models import F, Q
 from django.utils import timezone
 
+from chatbots.bots.agents.spec import AgentSpec
 from chatbots.bots.base import BotError, Turn
 from surveys.chat import replies
 from surveys.chat.attempts import attempt, attempt_seconds
@@ -85,14 +86,17 @@ def _claim_due() -> list[tuple[Breaker, replies.Task]]:
 
 
 def _probe_task(breaker: Breaker) -> replies.Task:
-    """A greeting. After a relapse that has proved too easy, so the failed turn is sent again."""
+    """A greeting, or the failed turn after a relapse, unless an agent could act on that twice."""
     assert breaker.job is not None
     task = replies.describe(breaker.job)
+    is_agent = isinstance(task.bot, AgentSpec)
     failed_turn = task.conversation.transcript[: breaker.job.position]
-    transcript = failed_turn if breaker.relapsed else (GREETING,)
+    transcript = failed_turn if breaker.relapsed and not is_agent else (GREETING,)
     # A bot with a session of its own must not take the probe for a part of the worker's chat.
-    apart = {"chat_id": str(uuid.uuid4()), "session": None}
-    return replace(task, conversation=replace(task.conversation, transcript=transcript, **apart))
+    apart = replace(
+        task.conversation, transcript=transcript, chat_id=str(uuid.uuid4()), session=None
+    )
+    return replace(task, conversation=apart)
 
 
 async def _probe(breaker: Breaker, task: replies.Task) -> None:

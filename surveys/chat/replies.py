@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from chatbots.bots.base import BotError, Conversation, Reply, total_tokens
+from chatbots.bots.base import BotError, Conversation, Reply, Step, total_tokens
 from chatbots.bots.spec import BotSpec
 from surveys.models import Message, Participation, ReplyJob, Seat, rows
 from surveys.models.participation import time_limit
@@ -38,6 +38,12 @@ class Task:
     chat: Chat = field(default_factory=Chat)
     side_by_side: tuple[int, ...] = ()  # The ids of A's and B's dialogues, if there are two.
     wasted: dict[str, int] = field(default_factory=dict)  # The tokens of failed attempts.
+    was_started: bool = False  # By a runner that stopped before it had stored the reply.
+    kept: Reply | None = None  # The reply, if that runner got it.
+
+    @property
+    def has_effects(self) -> bool:
+        return not isinstance(self.bot, Wizard) and self.bot.has_effects
 
     @property
     def dialogue_ids(self) -> tuple[int, ...]:
@@ -65,7 +71,14 @@ def claim(job_id: int) -> Task | None:
     with transaction.atomic():
         if not free.update(leased_until=now + LEASE, held_for_wizard=False):
             return None
-    return describe(ReplyJob.objects.get(pk=job_id))
+        [job] = rows.select(ReplyJob, "id", job_id)
+        was_started = job.is_started
+        rows.update(job, is_started=True)
+    task = replace(describe(job), was_started=was_started)
+    if task.has_effects and job.chosen:
+        steps = tuple(Step(**step) for step in job.chosen["steps"])
+        return replace(task, kept=Reply(job.chosen["text"], job.chosen["details"], steps))
+    return task
 
 
 def claim_turn(job_id: int) -> list[Task]:
@@ -81,7 +94,7 @@ def claim_turn(job_id: int) -> list[Task]:
 def claim_new(job: ReplyJob) -> bool:
     """Take a job in the transaction that made it, unless it is being kept for a wizard."""
     if not job.held_for_wizard:
-        rows.update(job, leased_until=job.created_at + LEASE)
+        rows.update(job, leased_until=job.created_at + LEASE, is_started=True)
     return not job.held_for_wizard
 
 
@@ -119,6 +132,14 @@ def renew(job_ids: Collection[int], lease: timedelta = LEASE) -> None:
 
 
 @transaction.atomic
+def keep(job_id: int, reply: Reply) -> None:
+    """Hold on to a reply that cannot be asked for again, while it waits to be shown."""
+    steps = [step.as_json() for step in reply.steps]
+    owed = ReplyJob.objects.filter(pk=job_id, status=ReplyJob.Status.OWED)
+    owed.update(chosen={"text": reply.text, "details": reply.details, "steps": steps})
+
+
+@transaction.atomic
 def deliver(task: Task, reply: Reply, ready_at: datetime, lateness: float | None = None) -> None:
     """Store the reply, unless another runner did so or the worker has gone.
 
@@ -129,7 +150,8 @@ def deliver(task: Task, reply: Reply, ready_at: datetime, lateness: float | None
     [job] = rows.select(ReplyJob, "id", task.job_id)
     if job.status != ReplyJob.Status.OWED:
         return
-    rows.update(job, status=ReplyJob.Status.DONE)  # The dialogue's lock keeps other moves out.
+    # The dialogue's lock keeps other moves out.
+    rows.update(job, status=ReplyJob.Status.DONE, chosen=None if task.has_effects else job.chosen)
     due_at = job.due_at
     if lateness is None:
         lateness = max(0.0, (ready_at - due_at).total_seconds())

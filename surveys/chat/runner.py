@@ -10,6 +10,7 @@ from channels.db import database_sync_to_async
 from channels.exceptions import ChannelFull
 from channels.layers import get_channel_layer
 from django.conf import settings
+from django.db import DatabaseError
 
 from chatbots.bots.base import BotError, total_tokens
 from chatbots.bots.remote import pause_after
@@ -19,10 +20,12 @@ from surveys.chat.pacing import Draft, pace
 from surveys.chat.thread import in_chat_thread
 from surveys.lib.announcements import announce
 from surveys.lib.outages import OUTAGES, log_fault
+from surveys.sitting.leaving import give_up_on_reply
 
 CHANNEL = "replies"  # Where bot workers listen.
 RETRY_SECONDS = 1  # For the database.
 DRAIN_SECONDS = 10
+INTERRUPTED = "The site stopped while the agent was at work, so the turn was not sent again."
 
 _running: dict[int, asyncio.Task[None]] = {}
 _leased: set[int] = set()
@@ -102,13 +105,23 @@ async def _answer(tasks: Sequence[replies.Task]) -> None:
 
 async def _write(draft: Draft) -> None:
     """Ask the bot until it has replied, or until its job has failed or been put off."""
+    if draft.task.was_started and draft.task.has_effects:
+        if draft.task.kept is None:
+            await database_sync_to_async(give_up_on_reply)(draft.task.job_id, INTERRUPTED)
+        draft.finish(draft.task.kept)
     while draft.ready_at is None:
         try:
             reply = await attempt(draft.task, draft.write if draft.task.chat.stream else None)
-            draft.finish(reply.with_details(total_tokens(reply.details, draft.task.wasted)))
         except BotError as fault:
             if not await _may_retry(draft, fault):
                 draft.finish(None)
+        else:
+            draft.finish(
+                reply := reply.with_details(total_tokens(reply.details, draft.task.wasted))
+            )
+            if draft.task.has_effects:
+                with contextlib.suppress(DatabaseError):  # It is needed only after a crash.
+                    await in_chat_thread(replies.keep, draft.task.job_id, reply)
 
 
 async def _settle(draft: Draft) -> bool:

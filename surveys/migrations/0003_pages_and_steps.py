@@ -1,7 +1,9 @@
 """A sitting's page is kept apart from its status, and a message has steps."""
 
 import json
+from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from django.db import migrations, models
 from django.db.models import Exists, F, OuterRef, Q, Subquery
@@ -11,7 +13,7 @@ PAGES = ["entered", "screening", "briefing", "waiting", "chatting", "rating", "c
 TOKENS = ["prompt_tokens", "completion_tokens", "reasoning_tokens"]
 
 
-def fill_in_pages(apps, editor):
+def fill_in_pages(apps: Any, editor: Any) -> None:
     Study, Participation, Trial, Seat, Answer = (
         apps.get_model("surveys", name).objects.using(editor.connection.alias)
         for name in ("Study", "Participation", "Trial", "Seat", "Answer")
@@ -49,17 +51,17 @@ def fill_in_pages(apps, editor):
         editor.connection.check_constraints()
 
 
-def copy_tokens(apps, editor):
+def copy_tokens(apps: Any, editor: Any) -> None:
     Message, Judgement, Usage = (
         apps.get_model("surveys", name).objects.using(editor.connection.alias)
         for name in ("Message", "Judgement", "Usage")
     )
 
-    def usage(details, **whose):
+    def usage(details: dict[str, Any], **whose: Any) -> list[Any]:
         tokens = {name: n for name in TOKENS if isinstance(n := details.get(name), int) and n > 0}
         return [Usage.model(**tokens, **whose)] if tokens else []
 
-    def rows():
+    def rows() -> Iterator[Any]:
         replies = Message.filter(details__has_key="prompt_tokens").select_related("dialogue__arm")
         for reply in replies.iterator():
             chat = reply.dialogue

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from math import ceil
 
+from chatbots.bots.agents.spec import AgentSpec
 from chatbots.bots.registry import spec_from_name
 from chatbots.bots.spec import BaseSpec, BotSpec, LanguageModelSpec
 from chatbots.conversation import Conversation
@@ -53,6 +54,11 @@ class Plan:
         specs = [_defining(spec) for spec in (self.bots[bot], self.user)]
         settings = json.dumps([*specs, repr(item), self.turns, self.bot_opens], sort_keys=True)
         return hashlib.sha256(settings.encode()).hexdigest()[:16]
+
+    def agents(self, chats: list[tuple[str, Item]]) -> dict[str, int]:
+        """How many turns each agent takes. Their tokens cannot be foreseen."""
+        counts = Counter(bot for bot, _ in chats if isinstance(self.bots[bot], AgentSpec))
+        return {bot: count * self.turns for bot, count in counts.items()}
 
     def tokens(self, chats: list[tuple[str, Item]]) -> dict[str, tuple[int, int, int]]:
         """By language model: about how many it reads and writes, and the most that it may write."""

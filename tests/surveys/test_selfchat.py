@@ -8,8 +8,9 @@ from django.core.management import CommandError, call_command
 from chatbots.bots.registry import build_bot
 from chatbots.errors import UserError
 from surveys.models import Usage
+from tests.support.agent import serving_shop
 from tests.support.fake_openai import FakeOpenAI
-from tests.support.studies import ECHO, make_study
+from tests.support.studies import ECHO, RATING, make_study
 from tests.surveys.test_tasks import TASKS, write_tasks
 
 pytestmark = pytest.mark.django_db
@@ -100,3 +101,21 @@ def test_reasoning_and_filtered_turns_are_logged_and_all_tokens_are_counted(serv
     assert second["content"] == "[A content filter stopped this reply.]"
     assert "Hm." not in str(server.requests)
     assert Usage.objects.filter(bot="a", purpose="selfchat").count() == len(server.requests)
+
+
+def test_an_agents_calls_are_logged_and_read_back_as_steps(tmp_path):
+    (tasks := tmp_path / "tasks.csv").write_text("text\nRefund A1 and B2\n")
+    with serving_shop() as shop:
+        make_study(bots={"shop": {"kind": "ag-ui", "url": shop.url}}, tasks=str(tasks))
+        said = selfchat(path := tmp_path / "out.jsonl", "--user", "echo", "--turns", "1", "--yes")
+    assert "The agent shop will get 1 turn," in said and "no tokens" not in said
+    study = make_study(
+        tomli_w.dumps({"name": "read", "transcripts": str(path), "questions": [RATING]})
+    )
+    steps = study.dialogues.get().messages.get(position=1).steps
+    assert [(step["kind"], step.get("is_error")) for step in steps] == [
+        ("reasoning", None),
+        ("text", None),
+        ("tool", False),
+        ("tool", True),
+    ]

@@ -31,6 +31,7 @@ from surveys.studies import (
 from surveys.studies.attachments import attachments_of, unpacked
 from surveys.studies.lifecycle import WHOLE_FILE
 from surveys.studies.materials import kept_transcripts
+from surveys.study_file.placeholders import check_placeholders
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.reading import (
     MAX_FILE_BYTES,
@@ -112,6 +113,9 @@ def _submit(request: HttpRequest, study: Study | None) -> tuple[Saved | None, di
             if action == "save" or overwrite:
                 seen = Seen(overwrite) if overwrite else seen_by(request)
                 return save_study(file, replace=edited is not None, seen=seen), {}
+            starts_afresh = edited and needs_new_version(edited, file)
+            if starts_afresh or not edited:
+                check_placeholders(protocol)
             checks = check_bots(protocol, file.runnable, file.personas, file.tasks)
             return None, {
                 "text": text,
@@ -119,7 +123,7 @@ def _submit(request: HttpRequest, study: Study | None) -> tuple[Saved | None, di
                 "total": sum(map(protocol.quota, protocol.bots)),
                 "account": file.account,
                 "warnings": file.warnings(),
-                "starts_afresh": edited and needs_new_version(edited, file),
+                "starts_afresh": starts_afresh,
                 "checks": list(checks) if action == "check" else [],
             }
     except OutOfDate as error:

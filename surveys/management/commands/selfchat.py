@@ -13,6 +13,7 @@ from chatbots.errors import UserError
 from chatbots.management.arguments import at_least
 from chatbots.management.confirming import confirm_sending
 from chatbots.progress import STDERR
+from chatbots.words import plural
 from surveys.management.base import DatabaseCommand
 from surveys.management.interrupting import second_interrupt_ends
 from surveys.selfchat import log
@@ -65,7 +66,7 @@ class Command(DatabaseCommand):
             self._state(plan, chats, earlier=len(every) - len(chats))
             if options["check"]:
                 return
-            if plan.tokens(chats) and not options["yes"]:
+            if (plan.tokens(chats) or plan.agents(chats)) and not options["yes"]:
                 confirm_sending()
             is_local = any(spec.computes_locally for spec in (plan.user, *plan.bots.values()))
             with Progress(console=STDERR, transient=True) as progress, second_interrupt_ends():
@@ -92,6 +93,10 @@ class Command(DatabaseCommand):
         for model, (read, written, most) in (tokens := plan.tokens(chats)).items():
             writing = f"write about {written:,} ({most:,} at most)"
             say(f"{model} will read about {read:,} tokens, and {writing}.")
-        if not tokens:
+        for name, turns in (agents := plan.agents(chats)).items():
+            say(
+                f"The agent {name} will get {plural(turns, 'turn')}, and may run its tools in each."
+            )
+        if not (tokens or agents):
             say("No language model takes part, so no tokens are used.")
         self.stdout.flush()

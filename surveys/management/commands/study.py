@@ -11,7 +11,7 @@ from rich.table import Table
 from chatbots.errors import UserError
 from chatbots.management.base import Command as BaseCommand
 from chatbots.transcripts import TranscriptFile
-from surveys.chat.bot_checks import check_bots
+from surveys.chat.bot_checks import check_bots, check_study_bots
 from surveys.chat.breaker import reset_all
 from surveys.chat.probes import explain_pause
 from surveys.database import describe_database, prepare_database
@@ -162,7 +162,11 @@ class Command(BaseCommand):
         for warning in check_warnings(protocol):
             self.stdout.write(f"If you recruit on Prolific: {warning}")
         failed, cut = [], []
-        for check in check_bots(protocol, file.runnable, file.personas, file.tasks):
+        if isinstance(subject, StudyFile):
+            checks = check_bots(protocol, file.runnable, file.personas, file.tasks)
+        else:
+            checks = check_study_bots(subject)
+        for check in checks:
             outcome = f"FAILED. {check.fault}" if check.fault else repr(check.reply)
             timing = "" if check.fault else f" ({check.seconds:.1f} s)"
             self.stdout.write(f"  {check.bot}: {outcome}{timing}")
