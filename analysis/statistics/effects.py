@@ -56,9 +56,11 @@ class AdjustedMeans:
             name: _fit(np.flatnonzero(codes == i), centred, values) for i, name in enumerate(names)
         }
         self._scale = np.abs(values).max(initial=0)
+        groupings = clusterings(frame)
+        self._is_clustered = len(set(groupings[0])) < len(frame)
         self._shares = [
             {name: _share(line, clusters) for name, line in self.lines.items()}
-            for clusters in clusterings(frame)
+            for clusters in groupings
         ]
 
     def mean(self, group: Any) -> Estimate:
@@ -79,7 +81,8 @@ class AdjustedMeans:
 
     def uncertainty(self, weights: Mapping[Any, float]) -> tuple[float, float]:
         """A contrast's standard error and degrees of freedom."""
-        error, freedom = combine([_spread(shares, weights) for shares in self._shares])
+        spread = _clustered_spread if self._is_clustered else _spread
+        error, freedom = combine([spread(shares, weights) for shares in self._shares])
         return (0.0 if error <= NEGLIGIBLE * self._scale else error), freedom
 
     def size(self, weights: Mapping[Any, float]) -> int:
@@ -132,3 +135,15 @@ def _spread(shares: Mapping[Any, _Share | None], weights: Mapping[Any, float]) -
         np.sum([weight**2 * share.own for weight, share in parts], axis=0),
         np.hstack([weight * share.shared for weight, share in parts]),
     )
+
+
+def _clustered_spread(shares: Mapping[Any, _Share | None], weights: Mapping[Any, float]) -> Spread:
+    """Bell and McCaffrey assume that the arms are equally noisy, and Welch does not.
+
+    An arm with a few tasks is far noisier than a control group with none, so take the lower.
+    """
+    variance, freedom = _spread(shares, weights)
+    own, freedoms = np.transpose([_spread(shares, {name: w}) for name, w in weights.items()])
+    if not own.sum() > 0:
+        return variance, freedom
+    return variance, min(freedom, float(own.sum() ** 2 / (own**2 / freedoms).sum()))

@@ -24,22 +24,21 @@ def test_the_effect_and_its_hc2_error_equal_those_of_statsmodels():
 
 def test_the_clustered_error_and_its_freedom_equal_cr2_with_whole_matrices():
     frame = experiment(np.random.default_rng(1), 20, {"a": 0.5, "b": 0}, tasks=6)
-    fit = smf.ols(LIN, frame).fit()
-    design = fit.model.exog
-    weights, residual_maker = (
-        np.linalg.pinv(design)[1],
-        np.eye(60) - design @ np.linalg.pinv(design),
-    )
-    columns = []
-    for rows in frame.groupby(ITEM).indices.values():
-        values, vectors = np.linalg.eigh(residual_maker[np.ix_(rows, rows)])
-        columns.append(
-            residual_maker[:, rows] @ vectors / np.sqrt(values) @ vectors.T @ weights[rows]
-        )
-    terms = np.array(columns)
-    spectrum = np.linalg.eigvalsh(terms @ terms.T)
-    expected = np.linalg.norm(terms @ frame["value"]), spectrum.sum() ** 2 / (spectrum @ spectrum)
-    assert AdjustedMeans(frame, "value").uncertainty(EFFECT) == pytest.approx(expected)
+    design = smf.ols(LIN, frame).exog
+    residual_maker = np.eye(60) - design @ np.linalg.pinv(design)
+
+    def cr2(coefficients):
+        weights, terms = np.linalg.pinv(design)[coefficients].sum(axis=0), []
+        for rows in frame.groupby(ITEM).indices.values():
+            values, axes = np.linalg.eigh(residual_maker[np.ix_(rows, rows)])
+            terms.append(residual_maker[:, rows] @ axes / np.sqrt(values) @ axes.T @ weights[rows])
+        spectrum = np.linalg.eigvalsh(np.inner(terms, terms))
+        return np.linalg.norm(np.dot(terms, frame["value"])), sum(spectrum) ** 2 / sum(spectrum**2)
+
+    model, effect, arms = AdjustedMeans(frame, "value"), cr2([1]), [cr2([0, 1]), cr2([0])]
+    assert model.uncertainty({"a": 1}) == pytest.approx(arms[0])
+    welch = effect[0] ** 4 / sum(error**4 / freedom for error, freedom in arms)
+    assert model.uncertainty(EFFECT) == pytest.approx((effect[0], min(effect[1], welch)))
 
 
 @pytest.mark.parametrize("before", [np.nan, 3.0])

@@ -126,5 +126,5 @@ def _methods(data: ReportData) -> Iterator[str]:
         how = "from a regression on the arm, the centred value before and their product (Lin, 2013)"
     yield (
         f"People were analysed in the arm that they were assigned to. Effects are {how}, with "
-        f"{errors} errors and Bell and McCaffrey's (2002) degrees of freedom."
+        f"{errors} errors and Satterthwaite's degrees of freedom (Bell and McCaffrey, 2002)."
     )
