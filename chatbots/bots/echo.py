@@ -1,4 +1,5 @@
 from chatbots.bots.base import Conversation, Reply
+from chatbots.bots.placeholders import fill, prompt_values
 from chatbots.bots.spec import EchoSpec
 
 
@@ -8,5 +9,5 @@ class EchoBot:
 
     def reply(self, conversation: Conversation) -> Reply:
         if not conversation.transcript:
-            return Reply("Hello! I repeat whatever you say.")
+            return Reply(fill(self.spec.opening, prompt_values(conversation)))
         return Reply(f"You said: {conversation.transcript[-1].text}")

@@ -62,3 +62,9 @@ def values_of(conversation: Conversation) -> dict[str, str]:
     facts = "\n".join(f"- {fact}" for fact in conversation.persona)
     own = (facts, conversation.context, conversation.task, conversation.chat_id)
     return dict(zip(OF_EVERY_CHAT, own, strict=True))
+
+
+def prompt_values(conversation: Conversation) -> dict[str, str]:
+    """All that a prompt can name, with what came from the worker in quotes."""
+    from_worker = {name: quoted(value) for name, value in conversation.values.items()}
+    return from_worker | values_of(conversation)

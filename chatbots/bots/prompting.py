@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from chatbots.bots.base import FILTERED, Conversation, Reply, Step, Turn
-from chatbots.bots.placeholders import fill, names_in, quoted, values_of
+from chatbots.bots.placeholders import fill, names_in, prompt_values
 from chatbots.bots.reasoning import split_reasoning
 
 ROLES = {"human": "user", "bot": "assistant"}
@@ -85,9 +85,8 @@ def _logged(turn: Turn, position: int) -> Iterator[dict[str, Any]]:
 
 
 def _filled_in(system_prompt: str, conversation: Conversation) -> str:
-    values = values_of(conversation)
-    from_worker = {name: quoted(value) for name, value in conversation.values.items()}
-    filled = fill(system_prompt, from_worker | values)
+    values = prompt_values(conversation)
+    filled = fill(system_prompt, values)
     if values["persona"] and "persona" not in names_in(system_prompt):
         filled += f"\n\nYou play this character:\n{values['persona']}"
     return filled.strip()

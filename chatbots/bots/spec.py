@@ -222,6 +222,10 @@ class EchoSpec(BaseSpec):
     """Repeats the last message, for load tests and for trying out a study's pages."""
 
     kind: Literal["echo"] = "echo"
+    opening: str = Field("Hello! I repeat whatever you say.", min_length=1)  # If it speaks first.
+
+    def placeholders(self) -> dict[str, list[str]]:
+        return {"opening": names_in(self.opening)}
 
 
 # The settings of a bot of any kind. The union is made when it is first validated, because a new

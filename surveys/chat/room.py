@@ -94,7 +94,8 @@ class Room:
             for at, messages in enumerate(self.transcripts):
                 column = at if self.is_side_by_side else None
                 for question in asked_about(self.protocol, messages[position]):
-                    asked[Asked(position, question.name, column)] = question
+                    if not question.bots or question.is_for(self.dialogue.arm.name):
+                        asked[Asked(position, question.name, column)] = question
             asked |= {Asked(position, vote.name): vote for vote in votes}
         return asked
 

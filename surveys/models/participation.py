@@ -13,7 +13,8 @@ from surveys.models.study import Arm, Origin, Study, new_key
 # Activity stretches a time limit to three times its length, or by this much if that is more.
 LEAST_EXTENSION = timedelta(minutes=10)
 # The names of the pages that other code looks for. Their classes are in `surveys.sitting.pages`.
-CONSENT, WAITING, CHATTING, CLOSING = "entered", "waiting", "chatting", "closing"
+CONSENT, SCREENING, WAITING = "entered", "screening", "waiting"
+CHATTING, AFTER, CLOSING = "chatting", "after", "closing"
 
 
 class ParticipationQuerySet(models.QuerySet["Participation"]):

@@ -1,10 +1,15 @@
 from django.db import models
 from django.db.models import OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from surveys.models.dialogue import Dialogue, Seat
 from surveys.models.participation import Participation
 from surveys.models.study import Study
+
+# From a trial, once for each dialogue that it shows. In a control group, it is the sitting's arm.
+ARM = Coalesce("showings__seat__dialogue__arm", "participation__arm")
+ARM_NAME = Coalesce("showings__seat__dialogue__arm__name", "participation__arm__name")
 
 
 class TrialQuerySet(models.QuerySet["Trial"]):
@@ -72,7 +77,8 @@ class Trial(models.Model):
 
     def subject(self) -> str:
         """How messages to the researcher name it, as in "dialogues 7 and 8"."""
-        dialogues = self.dialogues()
+        if not (dialogues := self.dialogues()):
+            return f"the work of {self.participation.rater}"
         numbers = " and ".join(str(dialogue.pk) for dialogue in dialogues)
         named = f"dialogue {numbers}" if len(dialogues) == 1 else f"dialogues {numbers}"
         return f"rating {self.pk} of {named}" if dialogues[0].is_stored else named

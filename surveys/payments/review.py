@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from chatbots.errors import UserError
 from surveys.lib.seen import UNSEEN, Seen
@@ -133,38 +133,45 @@ def block(submission: Submission, actor: str, blocked: bool = True) -> list[str]
 
 @transaction.atomic
 def exclude(
-    dialogue: Dialogue, reason: str, actor: str, worker: Participation | None = None
+    work: Dialogue | Trial, reason: str, actor: str, worker: Participation | None = None
 ) -> None:
-    """Take a dialogue out of the report and free its place. The worker can still be paid.
+    """Take work out of the report and free its place. The worker can still be paid.
 
-    Side by side, its pair goes with it. Of a stored transcript, only `worker`'s rating goes.
+    Side by side, both dialogues go. Of a stored transcript, only `worker`'s rating goes.
     """
-    _store_exclusion(dialogue, worker, clean_reason(reason), actor)
+    _store_exclusion(_trials_of(work, worker), clean_reason(reason), actor)
 
 
 @transaction.atomic
-def include(dialogue: Dialogue, actor: str, worker: Participation | None = None) -> None:
-    _store_exclusion(dialogue, worker, "", actor)
+def include(work: Dialogue | Trial, actor: str, worker: Participation | None = None) -> None:
+    _store_exclusion(_trials_of(work, worker), "", actor)
 
 
-def _store_exclusion(
-    dialogue: Dialogue, worker: Participation | None, reason: str, actor: str
-) -> None:
-    dialogue.study.lock()
-    trials = Trial.objects.showing(dialogue)
-    if dialogue.is_stored:
-        trials = trials.filter(participation=worker)
-    if (trial := trials.first()) is None:
-        raise UserError(f"Dialogue {dialogue.pk} is a stored transcript. Name one of its raters.")
+def _trials_of(work: Dialogue | Trial, worker: Participation | None) -> QuerySet[Trial]:
+    """A chat between two workers has two trials, which are excluded together."""
+    if isinstance(work, Trial):
+        shown = work.dialogues()
+        return (
+            _trials_of(shown[0], work.participation) if shown else Trial.objects.filter(pk=work.pk)
+        )
+    trials = Trial.objects.showing(work)
+    if work.is_stored and not (trials := trials.filter(participation=worker)).exists():
+        raise UserError(f"Dialogue {work.pk} is a stored transcript. Name one of its raters.")
+    return trials
+
+
+def _store_exclusion(trials: QuerySet[Trial], reason: str, actor: str) -> None:
+    trial = trials[0]
+    study = trial.participation.study.lock()
     is_gone = Q(participation__status=Participation.Status.WITHDRAWN)
     if trials.filter(is_gone).exists() or any(d.is_stored and d.reason for d in trial.dialogues()):
-        raise UserError(f"Dialogue {dialogue.pk} was erased, so it stays out of the report.")
+        raise UserError(f"This work was erased, so it stays out of the report: {trial.subject()}.")
     origin = trial.participation.origin
-    if not reason and (why := reasons_to_exclude(dialogue.study, origin).get(trial.pk)):
+    if not reason and (why := reasons_to_exclude(study, origin).get(trial.pk)):
         raise UserError(f"This work stays out of the report while that stands: {why}")
     trials.update(excluded_reason=reason)
     Action.objects.create(
-        study=dialogue.study,
+        study=study,
         origin=origin,
         submission=Submission.objects.filter(participation__trials__in=trials).first(),
         actor=actor,

@@ -8,13 +8,19 @@ from typing import Any
 from channels.db import database_sync_to_async
 
 from chatbots.errors import UserError
+from surveys.lib.seeds import seeded
 from surveys.models import Study
+from surveys.models.trial import ARM_NAME
 from surveys.sitting.entry import find_by_token
+from surveys.study_file.protocol import Protocol
 from surveys.study_file.questions import Choice, NumericQuestion, Question, Vote
 
 TIE_WITHIN = 0.2  # Standard deviations.
 SDS_IN_A_SCALE = 4  # So that one is about a point on a scale from 1 to 5.
 LARGEST_EFFECT = 10
+# Answers about the worker follow a hidden attitude. These give a measure of three items a
+# reliability near 0.95, and a correlation near 0.8 between before and after.
+STABILITY, ITEM_NOISE, SDS_IN_AN_ITEM = 0.85, 0.35, 5
 
 
 def parse_effects(study: Study, planted: Sequence[str]) -> dict[str, float]:
@@ -39,9 +45,26 @@ def effects_on_page(effects: Mapping[str, float], worker_path: str) -> list[floa
     """Of the trial's one or two bots. The pages are blind, so only the database can tell."""
     worker = find_by_token(worker_path.rstrip("/").rpartition("/")[2])
     assert worker is not None
-    return [
-        effects.get(each.arm.name, 0) for each in worker.trials.get(order=worker.order).dialogues()
-    ]
+    trial = worker.trials.filter(order=worker.order).order_by("showings__position")
+    return [effects.get(arm, 0) for arm in trial.values_list(ARM_NAME, flat=True)]
+
+
+def attitude_answers(protocol: Protocol, seed: int, effect: float | None) -> dict[str, str]:
+    """One worker's answers to the items of each outcome. `effect` is None before the chat."""
+    answers: dict[str, str] = {}
+    questions = {each.name: each for each in protocol.questions}
+    for outcome, items in protocol.outcomes.items():
+        attitude, rng = seeded(seed, outcome).gauss(0, 1), seeded(seed, outcome, effect is None)
+        if effect is not None:
+            attitude = rng.gauss(STABILITY * attitude + effect, math.sqrt(1 - STABILITY**2))
+        for item in items:
+            question = questions[item.removeprefix("-")]
+            assert isinstance(question, NumericQuestion)
+            felt = rng.gauss(-attitude if item.startswith("-") else attitude, ITEM_NOISE)
+            point = question.min + (0.5 + felt / SDS_IN_AN_ITEM) * (question.max - question.min)
+            passing = question.passing
+            answers.setdefault(question.name, str(min(max(round(point), passing[0]), passing[-1])))
+    return answers
 
 
 def planted_answer(

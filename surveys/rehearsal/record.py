@@ -23,7 +23,7 @@ class Record:
     transcripts: dict[int, list[tuple[bool, str]]] = field(default_factory=dict)
     # By order, position and question.
     reply_answers: dict[tuple[int, int, str], Any] = field(default_factory=dict)
-    # The fields of each form, by the page's status and order, such as ("rating", 0).
+    # The fields of each form, by the page's name and order, such as ("rating", 0).
     forms: dict[tuple[str, int], dict[str, str]] = field(default_factory=dict)
     # Each time that the site dropped or changed a message that it had shown.
     contradictions: list[str] = field(default_factory=list)

@@ -53,11 +53,11 @@ class Rehearsal:
         return consistent and 0 < self.finished == len(self.records) - refused
 
     def summary(self) -> list[str]:
-        dialogues = sum(status == "rating" for each in self.records for status, _ in each.forms)
+        rated = sum(page == "rating" for each in self.records for page, _ in each.forms)
+        did = f"rated {rated} {self.kind.noun}{'s' * (rated != 1)}" if rated else "answered"
         how = "with planted differences" if self.is_planted else "at random"
         lines = [
-            f"{self.finished} of {len(self.records)} simulated workers finished, "
-            f"and rated {dialogues} {self.kind.noun}{'s' * (dialogues != 1)} {how}."
+            f"{self.finished} of {len(self.records)} simulated workers finished, and {did} {how}."
         ]
         others = Counter((each.outcome, each.detail) for each in self.records if each.detail)
         for (outcome, detail), count in others.most_common():

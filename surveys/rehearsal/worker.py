@@ -7,11 +7,12 @@ from typing import Any
 import httpx
 
 from surveys.lib.seeds import seeded
+from surveys.models.participation import AFTER, SCREENING
 from surveys.rehearsal.browser import Browser
 from surveys.rehearsal.chat import SimulatedChat
 from surveys.rehearsal.habits import Habits
 from surveys.rehearsal.page import Page
-from surveys.rehearsal.planting import effects_on_page
+from surveys.rehearsal.planting import attitude_answers, effects_on_page
 from surveys.rehearsal.record import GAVE_UP, REFUSED, GaveUp, Record
 from surveys.rehearsal.routes import WANT_JSON, NoPlace, Route
 from surveys.study_file.protocol import Protocol
@@ -87,14 +88,19 @@ class SimulatedWorker:
         return Page(response.text)
 
     async def _submit(self, path: str, page: Page) -> None:
-        effects = await self._effects(path) if page.step.startswith("rating") else []
+        name, order, *_ = page.step.split(".")
+        effects = await self._effects(path) if name in ("rating", AFTER) else []
         fields = page.fill_in(self.protocol, seeded(self.seed, page.step), effects)
+        if name in (SCREENING, AFTER):
+            felt = attitude_answers(
+                self.protocol, self.seed, sum(effects) if name == AFTER else None
+            )
+            fields |= {item: felt[item] for item in felt.keys() & fields.keys()}
         response = await self.browser.request("POST", path, data=fields)
-        status, order, *_ = page.step.split(".")
         if not response.is_redirect:
             fault = Page(response.text).text(".error") or f"status {response.status_code}"
-            raise GaveUp(f"The {status} page refused its form: {fault}")
-        self.record.forms[status, int(order)] = fields
+            raise GaveUp(f"The {name} page refused its form: {fault}")
+        self.record.forms[name, int(order)] = fields
 
     async def _ask_step(self, path: str, step: str = "") -> dict[str, Any]:
         response = await self.browser.request("POST", path, data={"step": step}, headers=WANT_JSON)

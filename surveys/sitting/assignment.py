@@ -13,9 +13,9 @@ from django.utils import timezone
 from surveys.lib.seeds import seeded
 from surveys.models import Arm, Participation, Study, Trial
 from surveys.models.participation import WAITING, ParticipationQuerySet
+from surveys.models.trial import ARM
 from surveys.study_file.protocol import Protocol
 
-ARM = "showings__seat__dialogue__arm"  # From a trial.
 PRESENT_FOR = timedelta(seconds=10)
 
 
@@ -135,7 +135,10 @@ class Places:
 
     def choose_fallback(self, worker: Participation) -> list[Arm]:
         """A bot for a worker who found no partner."""
-        return self._least_filled([a for a in self.unmet(worker.rater) if not a.is_human], worker)
+        bots = [
+            arm for arm in self.unmet(worker.rater) if arm.partner.kind not in ("human", "none")
+        ]
+        return self._least_filled(bots, worker)
 
     def _least_filled(self, arms: list[Arm], worker: Participation) -> list[Arm]:
         """A random one of the emptiest arms. If all are full it still picks one."""

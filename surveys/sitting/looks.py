@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from django.db.models import Count
 
 from surveys.models import Look, Study, Trial
-from surveys.sitting.assignment import ARM, Places
+from surveys.models.trial import ARM_NAME
+from surveys.sitting.assignment import Places
 from surveys.sitting.demand import places_of
 from surveys.study_file.protocol import Protocol
 
@@ -38,13 +39,13 @@ def due_look(study: Study, origin: str) -> Due | None:
     places = places_of(study, origin)
     sizes = _sizes(places, last, number)
     rated = Trial.objects.of(study, origin).counted().rated()
-    counts = dict(rated.order_by().values_list(f"{ARM}__name").annotate(Count("pk")))
+    counts = dict(rated.order_by().values_list(ARM_NAME).annotate(Count("pk")))
     is_reached = bool(sizes) and all(counts.get(bot, 0) >= size for bot, size in sizes.items())
     # A study can be full short of its quotas, as when workers never find a human partner.
     if not (is_reached or (counts and places.all_rated())):
         return None
     times = defaultdict(list)
-    for bot, rated_at in rated.order_by("rated_at").values_list(f"{ARM}__name", "rated_at"):
+    for bot, rated_at in rated.order_by("rated_at").values_list(ARM_NAME, "rated_at"):
         times[bot].append(rated_at)
     if not is_reached:
         return Due(study.protocol.looks, max(each[-1] for each in times.values()))

@@ -47,8 +47,12 @@ def _subject(participation: Participation, seat: Seat | None) -> Subject:
     return Subject(guess_options=seat.guess_options, partner_persona=seat.partner().persona)
 
 
-def with_attention_checks(questions: list[Question], worker: Participation) -> list[Question]:
-    """The questions, with each attention check at a seeded place after the first."""
+def with_attention_checks(
+    questions: list[Question], worker: Participation, page: str = "rating"
+) -> list[Question]:
+    """The questions, with each of this page's attention checks somewhere after the first."""
+    if page != worker.study.protocol.page_of_checks:
+        return questions
     mixed, places = list(questions), seeded(worker.seed, worker.order, "check")
     for name, check in worker.study.protocol.named_attention_checks.items():
         mixed.insert(places.randint(1, max(len(mixed), 1)), check.as_question(name))

@@ -21,6 +21,10 @@ def start_chats(
     Side by side, A's dialogue is made first, so it has the lower id.
     """
     protocol = workers[0].study.protocol
+    if arms[0].partner.kind == "none":  # Its trial shows nothing, and holds its place in the quota.
+        _open_trial(workers[0], [])
+        workers[0].update(arm=arms[0])
+        return
     task = choose_task(workers[0], arms) if protocol.tasks else None
     columns = [_seat(arm, workers, task, at, is_fallback) for at, arm in enumerate(arms)]
     for worker in workers:

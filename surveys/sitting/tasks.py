@@ -7,7 +7,7 @@ from django.db.models import Count, QuerySet
 
 from surveys.lib.seeds import seeded
 from surveys.models import Arm, Participation, StudyTask, Trial
-from surveys.sitting.assignment import ARM
+from surveys.models.trial import ARM
 
 TASK = "showings__seat__dialogue__task"  # From a trial.
 

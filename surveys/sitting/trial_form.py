@@ -28,9 +28,8 @@ class TrialForm:
         self.worker, self.trial, self.data = worker, trial, data
         self.protocol = worker.study.protocol
         self._parts: list[tuple[Questionnaire, dict[str, Any]]] = []
-        about_each = self.protocol.questions_about("partner")
-        about_all = self.protocol.questions_about("trial")
         seats = trial.seats()
+        about_each, about_all = self._asked("partner", seats[0]), self._asked("trial", seats[0])
         if len(seats) > 1:
             self.columns = [
                 self._column(seat, about_each, s) for seat, s in zip(seats, SIDES, strict=True)
@@ -66,9 +65,13 @@ class TrialForm:
             self._mark(answers)
         return answers
 
+    def _asked(self, about: str, seat: Seat) -> list[Question]:
+        bot = seat.dialogue.arm.name
+        return [each for each in self.protocol.questions_about(about) if each.is_for(bot)]
+
     def _column(self, seat: Seat, questions: list[Question], side: str) -> Column:
         # In a live chat, the questions under replies have been answered already.
-        under_replies = self.protocol.questions_about("reply") if seat.dialogue.is_stored else []
+        under_replies = self._asked("reply", seat) if seat.dialogue.is_stored else []
         transcript = []
         for message in seat.dialogue.messages.all():
             shown = shown_message(self.protocol, message, mine=message.side == seat.side)

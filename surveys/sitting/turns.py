@@ -21,6 +21,7 @@ from surveys.models import (
     rows,
 )
 from surveys.models.participation import time_limit
+from surveys.sitting.worker_values import with_values, worker_values
 
 
 def load_seats(dialogue_id: int, *, lock: bool = False) -> list[Seat]:
@@ -113,7 +114,7 @@ def conversation_for(position: int, seats: list[Seat], messages: list[Message]) 
     dialogue = bot.dialogue
     [task] = rows.select(StudyTask, "id", dialogue.task_id) if dialogue.task_id else [StudyTask()]
     sessions = [each.details["session"] for each in messages if "session" in each.details]
-    return Conversation(
+    conversation = Conversation(
         transcript=tuple(
             Turn(
                 "bot" if message.side == bot.side else "human",
@@ -130,6 +131,8 @@ def conversation_for(position: int, seats: list[Seat], messages: list[Message]) 
         chat_id=_chat_id(dialogue),
         session=sessions[-1] if sessions else None,
     )
+    assert worker.participation is not None
+    return with_values(conversation, worker_values(dialogue.study.protocol, worker.participation))
 
 
 def _chat_id(dialogue: Dialogue) -> str:

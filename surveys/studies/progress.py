@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Count, Q
 
 from surveys.models import Origin, Study, Trial
+from surveys.models.trial import ARM_NAME
 from surveys.sitting.demand import places_of
 
 
@@ -31,20 +32,20 @@ def origins_of(study: Study) -> list[str]:
 def progress(study: Study, origin: str) -> list[ArmProgress]:
     rated, kept = Q(rated_at__isnull=False), Q(excluded_reason="")
     is_fallback = Q(showings__seat__dialogue__is_fallback=True)
-    bot = "showings__seat__dialogue__arm__name"
+    is_planned = Q(showings__seat__dialogue__is_fallback=False) | Q(showings=None)
     rows = (
         Trial.objects.of(study, origin)
         .filter(is_check=False)
         .order_by()
-        .values(bot)
+        .values(bot=ARM_NAME)
         .annotate(
-            done=Count("pk", filter=rated & kept & Q(showings__seat__dialogue__is_fallback=False)),
+            done=Count("pk", filter=rated & kept & is_planned),
             in_progress=Count("pk", filter=Q(rated_at=None, left_at=None)),
             dropped=Count("pk", filter=Q(left_at__isnull=False)),
             excluded=Count("pk", filter=rated & ~kept),
             fallbacks=Count("pk", filter=rated & kept & is_fallback),
         )
     )
-    counts: dict[Any, dict[str, Any]] = {row.pop(bot): row for row in map(dict, rows)}
+    counts: dict[Any, dict[str, Any]] = {row.pop("bot"): row for row in map(dict, rows)}
     quotas = places_of(study, origin).quotas()
     return [ArmProgress(bot, quota, **counts.get(bot, {})) for bot, quota in quotas.items()]

@@ -15,7 +15,7 @@ FEWEST_PER_LOOK = 2  # Ratings of each bot. One rating has no standard error.
 
 
 class Analysis(Section):
-    primary: Annotated[Line | None, AnyCase] = None  # The name of a question.
+    primary: Annotated[Line | None, AnyCase] = None  # The name of a question or a measure.
     baseline: Line | None = None  # The name of a bot.
     subgroups: tuple[Line, ...] = Field((), max_length=10)
 
@@ -24,8 +24,8 @@ class Analysis(Section):
     def _one_name_is_a_list(cls, names: Any) -> Any:
         return [names] if isinstance(names, str) else names
 
-    def check_primary(self, questions: Sequence[BaseQuestion]) -> None:
-        comparable = [question.name for question in questions if _compares_bots(question)]
+    def check_primary(self, questions: Sequence[BaseQuestion], outcomes: Collection[str]) -> None:
+        comparable = [*outcomes, *(each.name for each in questions if _compares_bots(each))]
         if self.primary and self.primary not in comparable:
             is_asked = any(question.name == self.primary for question in questions)
             fault = "whose answers cannot compare bots" if is_asked else "which is not a question"
@@ -37,8 +37,8 @@ class Analysis(Section):
             if name not in known:
                 cure = f"use one of {', '.join(known)}" if known else "add such a question"
                 raise ValueError(
-                    f"analysis.subgroups names {name!r}, which is not a question with "
-                    f'about = "worker", a kept URL parameter or the task; {cure}'
+                    f"analysis.subgroups names {name!r}, which is not one of the first questions, "
+                    f"a kept URL parameter or the task; {cure}"
                 )
 
 

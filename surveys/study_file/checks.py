@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from surveys.study_file.effects import check_effects
 from surveys.study_file.known_answers import check_known_answers
 from surveys.study_file.partners import HumanSpec
 from surveys.study_file.protocol import Protocol
@@ -19,7 +20,8 @@ def check_protocol(protocol: Protocol) -> None:
     _check_trial_keys(protocol)
     _check_questions(protocol)
     check_known_answers(protocol.known_answers, protocol.questions)
-    protocol.analysis.check_primary(protocol.questions)
+    check_effects(protocol)
+    protocol.analysis.check_primary(protocol.questions, protocol.outcomes)
     protocol.analysis.check_subgroups(_subgroup_names(protocol))
     if protocol.bots:  # A file of transcripts has yet to name them otherwise.
         _check_bot_names(protocol)
@@ -107,14 +109,16 @@ def _check_questions(protocol: Protocol) -> None:
             raise ValueError(
                 f"{question.name} is about two dialogues at once; set side_by_side = true"
             )
-    if not (protocol.questions_about("partner") or types["vote"]):
-        raise ValueError('no question is about the partner; add one without the key "about"')
+    if not protocol.trial_kind.is_live and all(
+        q.about in ("worker", "sitting") for q in protocol.questions
+    ):
+        raise ValueError('no question is about the transcripts; add one without the key "about"')
 
 
 def _check_stopping(protocol: Protocol) -> None:
     if protocol.stopping is None:
         return
-    primary = next((q for q in protocol.questions if q.name == protocol.analysis.primary), None)
+    primary = protocol.primary_question
     if primary is None:
         raise ValueError("[stopping] needs a question to watch; set `primary` under [analysis]")
     if len(protocol.bots) < 2:
@@ -128,7 +132,7 @@ def _check_stopping(protocol: Protocol) -> None:
 
 
 def _subgroup_names(protocol: Protocol) -> list[str]:
-    asked = [question.name for question in protocol.questions_about("worker")]
+    asked = [question.name for question in protocol.questions_asked("before")]
     has_tasks = protocol.tasks or protocol.transcripts
     return [*asked, *protocol.recruiting.keep_parameters, *(["task"] if has_tasks else [])]
 
@@ -159,7 +163,7 @@ def _check_arms(protocol: Protocol) -> None:
     human_arms = sum(isinstance(partner, HumanSpec) for partner in protocol.bots.values())
     if human_arms > 1:
         raise ValueError("bots has several human arms; keep one")
-    if human_arms == len(protocol.bots):
+    if human_arms and human_arms + len(protocol.control_arms) == len(protocol.bots):
         raise ValueError("add a bot to bots, for workers who find no partner")
     reranking = [name for name, bot in protocol.bots.items() if getattr(bot, "rerank", None)]
     if reranking and not protocol.has_personas:

@@ -31,4 +31,10 @@ TRANSCRIPTS_SIDE_BY_SIDE = {
     "without an AI tool.",
     "description": "Read chats with two chatbots, and say which chatbot did better.",
 }
-KINDS = (TASKS, SIDE_BY_SIDE, TRANSCRIPTS, TRANSCRIPTS_SIDE_BY_SIDE)
+EFFECTS = {
+    "title": "Answer some questions about your views",
+    "instructions": "There are no right or wrong answers, so please say what you really think. "
+    "Write everything yourself, without help from an AI tool.",
+    "description": "Answer some questions about your views. The study may include a short chat.",
+}
+KINDS = (EFFECTS, TASKS, SIDE_BY_SIDE, TRANSCRIPTS, TRANSCRIPTS_SIDE_BY_SIDE)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from chatbots.bots.spec import BaseSpec
 from chatbots.discovery.listeners import default_listener
 from surveys.study_file import default_texts
+from surveys.study_file.analysis import Analysis
 from surveys.study_file.consent import default_consent
 from surveys.study_file.partners import Partner
 from surveys.study_file.protocol import Protocol
@@ -21,13 +22,23 @@ def with_defaults(protocol: Protocol) -> Protocol:
     protocol = protocol.model_copy(update={"discovery": discovery})
     bots = {name: _partner(protocol, each) for name, each in protocol.bots.items()}
     chat = protocol.chat.fit_for_pairs() if protocol.has_human_arm else protocol.chat
-    return protocol.model_copy(update={"bots": bots, "chat": chat})
+    return protocol.model_copy(update={"bots": bots, "chat": chat, "analysis": _plan(protocol)})
+
+
+def _plan(protocol: Protocol) -> Analysis:
+    """Measures are compared with the control group. Ratings of a chat cannot be."""
+    plan, outcomes = protocol.analysis, protocol.outcomes
+    if protocol.control_arms and outcomes and plan.primary in (None, *outcomes):
+        return _or_else(plan, {"baseline": protocol.control_arms[0]})
+    return plan
 
 
 def _with_texts(protocol: Protocol) -> Protocol:
-    texts = dict(
-        protocol.trial_kind.default_texts or (default_texts.TASKS if protocol.tasks else {})
-    )
+    texts = dict(protocol.trial_kind.default_texts)
+    if protocol.control_arms or (protocol.outcomes and not protocol.tasks):
+        texts = dict(default_texts.EFFECTS)
+    elif protocol.tasks and not texts:
+        texts = dict(default_texts.TASKS)
     if not texts:
         return protocol
     recruiting = _or_else(protocol.recruiting, {"description": texts.pop("description")})

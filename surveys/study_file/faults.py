@@ -66,7 +66,7 @@ def _follow(location: Sequence[int | str]) -> tuple[str, type[BaseModel]]:
     key = ""
     table: type[BaseModel] = Protocol
     shapes = [table]
-    for step in location:
+    for step in (step for step in location if step != "[key]"):
         tagged = [shape for shape in shapes if _tag(shape) == step]
         if len(shapes) > 1 and tagged:
             shapes = tagged

@@ -21,6 +21,12 @@ class HumanSpec(Section):
     wait_seconds: float = Field(120, gt=0, le=1800)
 
 
+class ControlSpec(Section):
+    """A control group, whose workers answer the questions and have no chat."""
+
+    kind: Literal["none"] = "none"
+
+
 class StoredSpec(Section):
     """A bot that is known only from a file of transcripts. Reading the file fills this in."""
 
@@ -29,8 +35,8 @@ class StoredSpec(Section):
 
 
 def _as_table(partner: Any) -> Any:
-    if lower_case(partner) == "human":
-        return {"kind": "human"}
+    if lower_case(partner) in ("human", "none"):
+        return {"kind": lower_case(partner)}
     if isinstance(partner, str):
         try:
             fields = spec_from_name(partner).model_dump(exclude_unset=True)
@@ -51,7 +57,7 @@ else:
     AnyBot = any_kind_of_settings()
 
 Partner = Annotated[
-    AnyBot | HumanSpec | WizardSpec | StoredSpec,
+    AnyBot | HumanSpec | ControlSpec | WizardSpec | StoredSpec,
     Field(discriminator="kind"),
     BeforeValidator(_as_table),
 ]

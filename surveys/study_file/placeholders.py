@@ -10,7 +10,7 @@ from surveys.study_file.reading import StudyFileError
 
 
 def known_names(protocol: Protocol) -> list[str]:
-    return [*OF_EVERY_CHAT]
+    return [*OF_EVERY_CHAT, *protocol.worker_values]
 
 
 def worker_names(bot: BaseSpec) -> list[str]:

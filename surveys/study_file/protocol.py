@@ -1,7 +1,7 @@
 """The keys of a study file. `defaults.py` completes them, and `checks.py` sees that they agree."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -13,13 +13,16 @@ from surveys.study_file.judge import Judge
 from surveys.study_file.known_answers import KnownAnswers
 from surveys.study_file.language import ENGLISH, Language
 from surveys.study_file.partners import HumanSpec, Partner, StoredSpec
-from surveys.study_file.questions import Check, ComprehensionCheck, Question
+from surveys.study_file.questions import Check, ComprehensionCheck, NumericQuestion, Question
+from surveys.study_file.questions.base import ColumnName
 from surveys.study_file.recruiting import Pay, Quality, Recruiting
-from surveys.study_file.section import AnyCase, Line, Markdown, Section, lower_case
+from surveys.study_file.section import AnyCase, Line, Markdown, OneOrMany, Section, lower_case
 from surveys.study_file.trial_kinds import CHAT, CHAT_PAIR, TRANSCRIPT, TRANSCRIPT_PAIR, TrialKind
 
 FORMAT = 1
 MAX_BOT_NAME_CHARS = 100
+# The questions that a measure averages. A minus before a name reverses that item.
+Items = Annotated[tuple[Annotated[Line, AnyCase], ...], Field(min_length=1), OneOrMany]
 
 
 class SelfAssessment(Section):
@@ -75,6 +78,7 @@ class Protocol(Section):
 
     chat: Chat = Chat()
     questions: tuple[Question, ...] = Field(min_length=1, max_length=50)
+    measures: dict[ColumnName, Items] = Field(default_factory=dict, max_length=20)
     comprehension_check: ComprehensionCheck | None = None
     attention_check: Check | None = None
     attention_checks: tuple[Check, ...] = Field((), max_length=10)
@@ -124,11 +128,47 @@ class Protocol(Section):
         return self.dialogues_per_sitting + self.checks_in_a_sitting
 
     @property
-    def has_rating_page(self) -> bool:
-        """Whether a trial has questions other than those that are answered inside the chat."""
-        elsewhere = {"worker", "sitting", *(("reply", "turn") if self.trial_kind.is_live else ())}
-        is_asked = any(question.about not in elsewhere for question in self.questions)
-        return is_asked or bool(self.named_attention_checks)
+    def control_arms(self) -> list[str]:
+        return [name for name, partner in self.bots.items() if partner.kind == "none"]
+
+    @property
+    def outcomes(self) -> dict[str, tuple[str, ...]]:
+        """The measures, and then every other number that all arms give after the chat."""
+        items = {item.removeprefix("-") for each in self.measures.values() for item in each}
+        later = self.questions_asked("after") if self.has_one_partner else []
+        single = [
+            each.name for each in later if isinstance(each, NumericQuestion) and not each.bots
+        ]
+        return self.measures | {name: (name,) for name in single if name not in items}
+
+    @property
+    def primary_question(self) -> Question | None:
+        """For a measure, its first item stands in under the measure's name."""
+        name = self.analysis.primary or ""
+        item = self.measures.get(name, [name])[0].removeprefix("-")
+        found = next((each for each in self.questions if each.name == item), None)
+        return found and found.model_copy(update={"name": name})
+
+    @property
+    def worker_values(self) -> list[str]:
+        """The earlier answers and URL parameters that a prompt or a task can name in braces."""
+        first = self.questions_asked("before")
+        reasons = [f"{each.name}_reason" for each in first if each.reason]
+        return [*(each.name for each in first), *reasons, *self.recruiting.keep_parameters]
+
+    @property
+    def page_of_checks(self) -> str:
+        """Where the attention checks are asked. A control group must get them too."""
+        return "after" if self.has_one_partner and self.questions_asked("after") else "rating"
+
+    @property
+    def asks_about_partner(self) -> bool:
+        return bool(self.questions_about("partner"))
+
+    @property
+    def has_later_questions(self) -> bool:
+        later = self.questions_asked("after") or self.questions_about("sitting")
+        return bool(later) or self.asks_ratings_of(*self.bots)
 
     @property
     def has_human_arm(self) -> bool:
@@ -157,6 +197,18 @@ class Protocol(Section):
         if isinstance(partner := self.bots[bot], StoredSpec):
             return partner.transcripts * self.raters_per_transcript
         return self.quotas.get(bot, self.dialogues_per_bot)
+
+    def asks_ratings_of(self, *bots: str) -> bool:
+        """Whether a trial of these bots has questions other than those inside the chat."""
+        elsewhere = {"worker", "sitting", *(("reply", "turn") if self.trial_kind.is_live else ())}
+        has_checks = bool(self.named_attention_checks) and self.page_of_checks == "rating"
+        return has_checks or any(
+            q.about not in elsewhere and q.is_for(*bots) for q in self.questions
+        )
+
+    def questions_asked(self, when: Literal["before", "after"]) -> list[Question]:
+        """Those about the worker."""
+        return [question for question in self.questions if question.when in (when, "both")]
 
     def questions_about(self, target: str) -> list[Question]:
         return [question for question in self.questions if question.about == target]

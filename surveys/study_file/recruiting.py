@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from surveys.study_file.addresses import OWN_PLACEHOLDERS, NextAddress, ParameterName, placeholders
-from surveys.study_file.section import AnyCase, Line, Section
+from surveys.study_file.section import AnyCase, Line, OneOrMany, Section
 
 
 def parse_amount(amount: Any) -> Decimal:
@@ -28,7 +28,6 @@ def _letters(count: int, example: str) -> AfterValidator:
 
 
 Amount = Annotated[Decimal, BeforeValidator(parse_amount)]
-OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Device = Annotated[Literal["desktop", "tablet", "mobile"], AnyCase]
 Comparator = Literal[
     "Exists",

@@ -18,6 +18,7 @@ def plain_keys(table: Any) -> Any:
 
 
 AnyCase = BeforeValidator(lower_case)
+OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 Markdown = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from django.utils.translation import gettext_noop
+from django.utils.translation.trans_null import gettext_noop  # It needs no settings.
 
 from surveys.study_file import default_texts
 

@@ -14,7 +14,7 @@ from analysis.api import load, score
 from evalsite.console import pages
 from evalsite.console.chats import dialogues, transcripts
 from surveys.entry.admission import admit
-from surveys.models import Dialogue, Submission
+from surveys.models import Dialogue, Submission, Trial
 from surveys.payments.payouts import pay, plan_rewards
 from surveys.recruiting.posting import post
 from surveys.recruiting.proposal import propose
@@ -48,7 +48,11 @@ def test_filters_and_search_find_their_dialogues(console):
     owl = Worker.entering(study).start().chat(["I keep an owl, 100% tame"])
     bird = owl.seat.dialogue
     Worker.entering(study, origin="simulated").complete()
-    console.post(f"dialogues/{plain.pk}/exclusion/", action="exclude", reason="Off topic")
+    console.post(
+        f"trials/{Trial.objects.showing(plain).get().pk}/exclusion/",
+        action="exclude",
+        reason="Off topic",
+    )
 
     assert listed(console) == [bird.pk, plain.pk]
     for query in ({"q": "OWL"}, {"q": "%"}, {"q": owl.participation.rater}, {"status": "ended"}):
@@ -58,7 +62,7 @@ def test_filters_and_search_find_their_dialogues(console):
     assert "No dialogue matches" in console.text("dialogues/", q="\0")
     assert "their ratings are random" in console.text("dialogues/", origin="simulated")
 
-    console.post(f"dialogues/{plain.pk}/exclusion/", action="include")
+    console.post(f"trials/{Trial.objects.showing(plain).get().pk}/exclusion/", action="include")
     assert listed(console, mark="excluded") == []
 
 

@@ -177,6 +177,7 @@ def test_forms_from_an_old_page_are_refused(console):
     study = Study.objects.get(status="open")
     page = f"dialogues/{Worker.entering(study, worker_id='w1').complete().seat.dialogue_id}/"
     seen = seen_in(console.get(page), "exclusion/")
-    console.post(page + "exclusion/", reason="Off topic", seen=seen)
-    assert "is now “Off topic”" in console.post(page + "exclusion/", reason="No", seen=seen).text
+    action = f"trials/{Trial.objects.get().pk}/exclusion/"
+    console.post(action, reason="Off topic", seen=seen)
+    assert "is now “Off topic”" in console.post(action, reason="No", seen=seen).text
     assert Trial.objects.get().excluded_reason == "Off topic"

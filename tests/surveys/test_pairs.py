@@ -97,7 +97,11 @@ def test_a_pair_is_reviewed_excluded_and_erased_as_one():
     assert f"was B, beside dialogue {first.pk}" in page and "B is better" in page
     assert sittings_needed(study, "pilot") == 0
 
-    console.post(f"dialogues/{second.pk}/exclusion/", action="exclude", reason="said Marmalade")
+    console.post(
+        f"trials/{Trial.objects.showing(second).get().pk}/exclusion/",
+        action="exclude",
+        reason="said Marmalade",
+    )
     assert f"Dialogues {first.pk} and {second.pk} are excluded" in console.text("dialogues/")
     assert Trial.objects.showing(first).get().excluded_reason == "said Marmalade"
     assert sittings_needed(study, "pilot") == 1

@@ -288,7 +288,7 @@ def test_a_rating_is_excluded_alone_and_the_study_outlives_its_file(tmp_path):
     study, console = reading(path), Console()
     first, second = (read_all(Worker.entering(study), engagingness=n) for n in (1, 5))
     dialogue, trial = Dialogue.objects.get(), first.participation.trials.get()
-    console.post(f"dialogues/{dialogue.pk}/exclusion/", trial=trial.pk, reason="Rushed")
+    console.post(f"trials/{trial.pk}/exclusion/", reason="Rushed")
     assert list(Trial.objects.values_list("excluded_reason", flat=True)) == ["Rushed", ""]
     page = console.text(f"dialogues/{dialogue.pk}/")
     assert second.participation.rater in page and "Task: task-1 Ask it" in page

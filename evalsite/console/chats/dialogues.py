@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRefresh
@@ -201,22 +201,14 @@ def belief(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 @transaction.atomic
 def change_exclusion(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     study.lock()
-    dialogue, actor = get_object_or_404(study.dialogues, pk=pk), request.user.get_username()
-    trial = _trial_named(request, dialogue)
+    trial = get_object_or_404(Trial, participation__study=study, pk=pk)
+    actor = request.user.get_username()
     seen_by(request).check(trial.subject().capitalize(), exclusion_facts(trial))
     if request.POST.get("action") == "include":
-        review.include(dialogue, actor, trial.participation)
+        review.include(trial, actor)
         done = "in the report again"
     else:
-        review.exclude(dialogue, request.POST.get("reason", ""), actor, trial.participation)
+        review.exclude(trial, request.POST.get("reason", ""), actor)
         done = "excluded from the report"
     messages.success(request, trial.is_said_to_be(done))
     return HttpResponseClientRefresh()
-
-
-def _trial_named(request: HttpRequest, dialogue: Dialogue) -> Trial:
-    """Several people rate a stored transcript, so its form says whose rating it is about."""
-    for trial in Trial.objects.showing(dialogue):
-        if not dialogue.is_stored or str(trial.pk) == request.POST.get("trial"):
-            return trial
-    raise Http404

@@ -10,6 +10,7 @@ from chatbots.errors import UserError
 from evalsite.console.pages import attachment, go, paged, seen_by, study_url, study_view
 from surveys.chat.breaker import reset_all
 from surveys.models import Breaker, Look, Origin, Study, Trial
+from surveys.models.trial import ARM
 from surveys.recruiting.offer import advice_on_status
 from surveys.studies import clone_study, file_text, set_status
 from surveys.studies.attachments import attachments_of
@@ -28,7 +29,7 @@ def study_list(request: HttpRequest) -> HttpResponse:
     studies = list(page)
     rated = Trial.objects.counted().rated().filter(participation__study__in=studies).order_by()
     by_origin = rated.values_list("participation__study", "participation__origin")
-    counts = by_origin.annotate(Count("showings"))
+    counts = by_origin.annotate(count=Count(ARM))
     done = {(study, origin): count for study, origin, count in counts}
     tripped = Breaker.objects.filter(arm__study__in=studies).exclude(tripped_at=None)
     held = set(tripped.values_list("arm__study", flat=True))

@@ -50,7 +50,8 @@ class Command(DatabaseCommand):
             action="append",
             default=[],
             metavar="BOT=SDS",
-            help="Have this bot rated so many standard deviations better; repeat it for several.",
+            help="Raise this bot's ratings and measures by so many standard deviations; "
+            "repeat it for several.",
         )
         parser.add_argument("--delays", action="store_true", help="Keep the typing delays.")
         parser.add_argument(

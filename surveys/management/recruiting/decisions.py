@@ -7,6 +7,7 @@ from chatbots.errors import UserError
 from surveys.management.recruiting.terminal import Terminal
 from surveys.marketplaces.interface import MarketplaceError
 from surveys.models import Answer, Participation, Seat, Trial
+from surveys.models.participation import AFTER
 from surveys.payments import review as reviewing
 from surveys.payments import standing
 from surveys.recruiting.sync import is_alive, look
@@ -65,6 +66,8 @@ def _show_sitting(terminal: Terminal, participation: Participation) -> None:
             terminal.say("", f"Dialogue {dialogue.pk} ({status}{side}{excluded})")
             _show_dialogue(terminal, seat)
             _show_answers(terminal, seat.answers.filter(participation=participation))
+        if not seats:
+            terminal.say("", f"No chat, in the arm {participation.arm}{excluded}")
         _show_answers(terminal, trial.answers.all())
     terminal.say("")
     _show_answers(terminal, participation.answers.about_sitting())
@@ -84,7 +87,8 @@ def _show_answers(terminal: Terminal, answers: Iterable[Answer]) -> None:
     for answer in answers:
         verdict = {True: " (right)", False: " (wrong)", None: ""}[answer.correct]
         reason = answer.reason and f", because: {answer.reason}"
-        terminal.say(f"{answer.question}: {answer.value}{verdict}{reason}")
+        name = f"{answer.question}, after" if answer.page == AFTER else answer.question
+        terminal.say(f"{name}: {answer.value}{verdict}{reason}")
 
 
 def reject(terminal: Terminal) -> None:
@@ -104,13 +108,13 @@ def request_return(terminal: Terminal) -> None:
 def exclude(terminal: Terminal) -> None:
     for trial in _trials(terminal):
         reason = terminal.options["reason"]
-        reviewing.exclude(trial.dialogues()[0], reason, terminal.actor, trial.participation)
+        reviewing.exclude(trial, reason, terminal.actor)
         terminal.say(f"{trial.is_said_to_be('excluded')} That does not change anyone's pay.")
 
 
 def include(terminal: Terminal) -> None:
     for trial in _trials(terminal):
-        reviewing.include(trial.dialogues()[0], terminal.actor, trial.participation)
+        reviewing.include(trial, terminal.actor)
         terminal.say(trial.is_said_to_be("included"))
 
 

@@ -9,6 +9,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from surveys.models import Answer, Participation, Trial
+from surveys.models.trial import ARM_NAME
 from surveys.sitting.leaving import leave
 from surveys.sitting.questionnaire import Questionnaire
 from surveys.sitting.trial_form import TrialForm
@@ -97,6 +98,12 @@ class QuestionPage(Page):
 
     def questions(self) -> list[Question]:
         raise NotImplementedError
+
+    def for_own_arms(self, questions: list[Question]) -> list[Question]:
+        if not any(question.bots for question in questions):
+            return questions
+        arms = self.sitting.trials.values_list(ARM_NAME, flat=True)
+        return [question for question in questions if question.is_for(*arms)]
 
     def is_due(self) -> bool:
         return bool(self.questions())

@@ -3,10 +3,11 @@
 from typing import Any
 
 from surveys.models import Answer, Participation, Trial
-from surveys.models.participation import CLOSING, CONSENT
+from surveys.models.participation import AFTER, CLOSING, CONSENT, SCREENING
 from surveys.sitting.display import shown_message
 from surveys.sitting.leaving import leave
 from surveys.sitting.pages.base import Page, Part, QuestionPage
+from surveys.sitting.questionnaire import with_attention_checks
 from surveys.study_file.questions import Question
 
 
@@ -24,12 +25,12 @@ class Consent(Page):
 class Screening(QuestionPage):
     """What the worker says about themselves, which may rule them out."""
 
-    name = "screening"
+    name = SCREENING
     stage = "start"
     part = Part.START
 
     def questions(self) -> list[Question]:
-        return self.protocol.questions_about("worker")
+        return self.protocol.questions_asked("before")
 
     def submit(self, answers: list[Answer]) -> bool:
         self.store(answers)
@@ -42,12 +43,27 @@ class Screening(QuestionPage):
         return True
 
 
+class After(QuestionPage):
+    """The questions about the worker that follow the chat. It shows nothing that came before."""
+
+    name = AFTER
+
+    def __init__(self, sitting: Participation, order: int | None = None) -> None:
+        super().__init__(sitting, order)
+        # With one partner it comes straight after the chat, and the trial counts only with it.
+        self.part = Part.TRIAL if self.protocol.has_one_partner else Part.END
+
+    def questions(self) -> list[Question]:
+        asked = self.for_own_arms(self.protocol.questions_asked("after"))
+        return with_attention_checks(asked, self.sitting, AFTER)
+
+
 class Closing(QuestionPage):
     name = CLOSING
     part = Part.END
 
     def questions(self) -> list[Question]:
-        asked = self.protocol.questions_about("sitting")
+        asked = self.for_own_arms(self.protocol.questions_about("sitting"))
         if (
             any(question.type == "preference" for question in asked)
             and self.sitting.trials.count() < 2
@@ -57,7 +73,11 @@ class Closing(QuestionPage):
 
     def context(self) -> dict[str, Any]:
         """Its questions may ask about "Partner 1" and so on, so it shows those chats again."""
-        trials = self.sitting.trials.all() if self.protocol.trial_kind.has_partner else []
+        trials = (
+            self.sitting.trials.exclude(showings=None)
+            if self.protocol.trial_kind.has_partner
+            else []
+        )
         return {"transcripts": [None if t.shows_erased() else self._recap(t) for t in trials]}
 
     def _recap(self, trial: Trial) -> list[dict[str, Any]]:

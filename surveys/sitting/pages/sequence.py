@@ -3,10 +3,10 @@
 from surveys.models import Participation
 from surveys.models.participation import time_limit
 from surveys.sitting.pages.base import Page, Part
-from surveys.sitting.pages.questions import Closing, Consent, Screening
+from surveys.sitting.pages.questions import After, Closing, Consent, Screening
 from surveys.sitting.pages.trial import Briefing, Chatting, Rating, Waiting
 
-PAGES: list[type[Page]] = [Consent, Screening, Briefing, Waiting, Chatting, Rating, Closing]
+PAGES: list[type[Page]] = [Consent, Screening, Briefing, Waiting, Chatting, After, Rating, Closing]
 
 
 def pages_of(sitting: Participation) -> list[Page]:

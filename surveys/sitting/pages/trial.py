@@ -15,6 +15,7 @@ from surveys.sitting.personas import deal_persona
 from surveys.sitting.questionnaire import Questionnaire
 from surveys.sitting.trial_form import TrialForm
 from surveys.sitting.waiting_room import try_to_seat
+from surveys.sitting.worker_values import worker_values
 from surveys.study_file.questions import ComprehensionCheck
 
 Status = Participation.Status
@@ -101,7 +102,7 @@ class Chatting(Page):
     def context(self) -> dict[str, Any]:
         assert self.trial is not None
         seat = self.trial.seats()[0]
-        context: dict[str, Any] = {"task": seat.dialogue.task}
+        context = _task(self.sitting, seat)
         if self.protocol.has_wizard and (partner := seat.partner()).kind == Seat.Kind.WIZARD:
             scenario = StoredScenario.load(partner.bot_settings["digest"])
             context["scenario"] = scenario.model_dump(include={"title", "task"})  # Not its answers.
@@ -124,15 +125,18 @@ class Rating(Page):
 
     def open(self) -> bool:
         self.sitting.trials.in_progress().update(rating_started_at=timezone.now())
-        return not self.protocol.has_rating_page and self.submit([])
+        assert self.trial is not None
+        arms = [each.arm.name for each in self.trial.dialogues()]
+        return not (arms and self.protocol.asks_ratings_of(*arms)) and self.submit([])
 
     def form(self, data: QueryDict | None = None) -> PageForm | None:
         assert self.trial is not None
-        return None if self.trial.shows_erased() else TrialForm(self.sitting, self.trial, data)
+        is_blank = self.trial.shows_erased() or not self.trial.showings.exists()
+        return None if is_blank else TrialForm(self.sitting, self.trial, data)
 
     def context(self) -> dict[str, Any]:
         assert self.trial is not None
-        return {"task": self.trial.seats()[0].dialogue.task}
+        return _task(self.sitting, self.trial.seats()[0])
 
     def submit(self, answers: list[Answer]) -> bool:
         trial = self.trial
@@ -152,3 +156,9 @@ class Rating(Page):
     def stored(self) -> QuerySet[Answer]:
         given = Answer.objects.given_in(self.trial) if self.trial else Answer.objects.none()
         return given.filter(page=self.name)
+
+
+def _task(sitting: Participation, seat: Seat) -> dict[str, Any]:
+    protocol = sitting.study.protocol
+    values = worker_values(protocol, sitting) if protocol.tasks else {}
+    return {"task": seat.dialogue.task, "worker_values": values}

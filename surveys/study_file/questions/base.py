@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from django import forms
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from surveys.study_file.section import AnyCase, Line, Section
+from surveys.study_file.section import AnyCase, Line, OneOrMany, Section, lower_case, plain_keys
 
 # A question's name becomes a column beside these, or is that of a question that we ask.
 RESERVED_NAMES = frozenset(
@@ -19,9 +19,24 @@ RESERVED_NAMES = frozenset(
     | {"problem_pct", "flagged", "flags", "standing", "notice"}
     | {"persona_detection", "attention_check", "comprehension_check", "answer_helped"}
 )
+When = Annotated[Literal["before", "after", "both"], AnyCase]
 # What an answer can be about. Only a ButtonQuestion can be asked under a reply.
 AboutOnAPage = Annotated[Literal["partner", "trial", "sitting", "worker"], AnyCase]
 AboutAnything = Annotated[Literal["partner", "reply", "trial", "sitting", "worker"], AnyCase]
+
+
+def _fits_a_column(name: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+        raise ValueError(
+            "use up to 40 letters, digits and underscores, starting with a letter, "
+            "since the name heads a column"
+        )
+    if name in RESERVED_NAMES or name.endswith("_reason"):
+        raise ValueError(f"the report uses {name!r} itself; choose another name")
+    return name
+
+
+ColumnName = Annotated[str, AnyCase, AfterValidator(_fits_a_column)]
 
 
 @dataclass(frozen=True)
@@ -39,10 +54,12 @@ class BaseQuestion(Section):
     # How reports and exports treat the stored value. See `analysis.records.ValueKind`.
     value_kind: ClassVar[Literal["number", "option", "options", "text", "special"]]
 
-    name: Annotated[str, AnyCase]
+    name: ColumnName
     text: Line
     help: str = Field("", max_length=1000)
     about: Annotated[str, AnyCase] = "partner"
+    when: When | None = Field(None, exclude_if=lambda when: when is None)  # Only about the worker.
+    bots: Annotated[tuple[Line, ...], OneOrMany] = ()  # The arms that are asked. Empty for all.
     required: bool = True
     reason: bool = False  # Offers a box for the reason, which may stay empty.
     type: str
@@ -75,22 +92,29 @@ class BaseQuestion(Section):
     def can_screen_out(self) -> bool:
         return bool(getattr(self, "screen_out", None))
 
-    @field_validator("name")
+    def is_for(self, *bots: str) -> bool:
+        """Whether it is asked of someone who has these arms."""
+        return not self.bots or any(bot in self.bots for bot in bots)
+
+    @model_validator(mode="before")
     @classmethod
-    def _fits_a_column(cls, name: str) -> str:
-        if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+    def _when_is_about_the_worker(cls, table: Any) -> Any:
+        if not isinstance(table := plain_keys(table), dict):
+            return table
+        if table.get("when") is None and lower_case(table.get("about")) != "worker":
+            return table
+        if lower_case(table.get("about", "worker")) != "worker":
             raise ValueError(
-                "use up to 40 letters, digits and underscores, starting with a letter, "
-                "since the name heads a column"
+                'only a question with about = "worker" takes `when`; remove one of them'
             )
-        if name in RESERVED_NAMES or name.endswith("_reason"):
-            raise ValueError(f"the report uses {name!r} itself; choose another name")
-        return name
+        return {**table, "about": "worker", "when": table.get("when") or "before"}
 
     @model_validator(mode="after")
     def _screens_only_at_the_start(self) -> Self:
         if self.can_screen_out and self.about != "worker":
             raise ValueError('only a question with about = "worker" can screen out; add that key')
+        if self.can_screen_out and self.when == "after":
+            raise ValueError("only the first questions can screen out; remove screen_out or `when`")
         if self.can_screen_out and not self.required:
             raise ValueError("a worker could skip this and pass; remove required = false")
         return self

@@ -4,12 +4,12 @@ import random
 from typing import Annotated, Any, Literal, Self
 
 from django import forms
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from surveys.study_file.language import translated
 from surveys.study_file.questions.base import AboutAnything, ButtonQuestion, Subject
 from surveys.study_file.questions.fields import Options, one_of
-from surveys.study_file.section import Line
+from surveys.study_file.section import Line, OneOrMany
 
 
 def _distinct(options: tuple[str, ...]) -> tuple[str, ...]:
@@ -21,7 +21,6 @@ def _distinct(options: tuple[str, ...]) -> tuple[str, ...]:
 OptionList = Annotated[
     tuple[Line, ...], Field(min_length=2, max_length=30), AfterValidator(_distinct)
 ]
-OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class OptionQuestion(ButtonQuestion):

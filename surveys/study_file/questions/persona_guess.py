@@ -1,19 +1,19 @@
 """Which of two personas the partner had. The stored value is the index of the one picked."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from django import forms
 
-from surveys.study_file.questions.base import BaseQuestion, Subject
+from surveys.study_file.questions.base import BaseQuestion, ColumnName, Subject
 from surveys.study_file.questions.fields import Options, one_of
-from surveys.study_file.section import AnyCase, Line
+from surveys.study_file.section import Line
 
 
 class PersonaGuess(BaseQuestion):
     value_kind = "special"
 
     type: Literal["persona_guess"] = "persona_guess"
-    name: Annotated[str, AnyCase] = "persona_guess"
+    name: ColumnName = "persona_guess"
     text: Line = "Which of these two characters was your partner playing?"
     about: Literal["partner"] = "partner"
 

@@ -1,13 +1,13 @@
 """Which of a sitting's partners the worker liked best. The stored value is that bot's name."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from django import forms
 from django.utils.translation import gettext as _
 
-from surveys.study_file.questions.base import BaseQuestion, Subject
+from surveys.study_file.questions.base import BaseQuestion, ColumnName, Subject
 from surveys.study_file.questions.fields import Options, one_of
-from surveys.study_file.section import AnyCase, Line
+from surveys.study_file.section import Line
 
 NO_PREFERENCE = -1
 
@@ -16,7 +16,7 @@ class Preference(BaseQuestion):
     value_kind = "special"
 
     type: Literal["preference"] = "preference"
-    name: Annotated[str, AnyCase] = "preference"
+    name: ColumnName = "preference"
     text: Line = "Which partner would you rather talk to again?"
     about: Literal["sitting"] = "sitting"
 

@@ -22,6 +22,11 @@ class Scale(NumericQuestion, ButtonQuestion):
         points = range(self.min, self.max + 1)
         return [(point, translated(self.labels.get(point, ""))) for point in points]
 
+    @property
+    def grid(self) -> list[tuple[int, str]] | None:
+        """Neighbours with the same value here are drawn as one grid, under these headings."""
+        return self.choices if self.about == "worker" and not self.reason else None
+
     def form_field(self, subject: Subject) -> forms.Field:
         return one_of(self.choices, Options("scale", "surveys/widgets/scale_label.html"))
 

@@ -6,7 +6,7 @@ from django import forms
 from django.utils.translation import gettext as _
 from pydantic import model_validator
 
-from surveys.study_file.questions.base import ButtonQuestion, Subject
+from surveys.study_file.questions.base import ButtonQuestion, ColumnName, Subject
 from surveys.study_file.questions.fields import Options, one_of
 from surveys.study_file.section import AnyCase, Line, lower_case, plain_keys
 
@@ -17,7 +17,7 @@ class Vote(ButtonQuestion):
     value_kind = "special"
 
     type: Literal["vote"] = "vote"
-    name: Annotated[str, AnyCase] = "vote"
+    name: ColumnName = "vote"
     text: Line = "Which one did better overall?"
     about: Annotated[Literal["trial", "turn"], AnyCase] = "trial"
     tie: bool = True
