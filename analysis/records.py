@@ -142,6 +142,9 @@ class Dialogue(Record):
     item: str = ""  # What it shares with other dialogues, if not a task: a prompt or a transcript.
     is_stored: bool = False  # It was imported to be rated, so its origin is each trial's.
     name: str = ""  # Its id in the file from which it was imported.
+    source_ids: dict[str, str] = {}  # All its ids there, such as a trace's, by their headings.
+    expected: str = ""  # What should have happened, as that file says.
+    log_outcome: dict[str, bool] = {}  # Whether that file calls it a success: {"reward": True}.
     source: str = ""  # The study or file that it came from, in a report on several.
 
 

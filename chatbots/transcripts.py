@@ -1,6 +1,6 @@
 """Transcripts that were read from a log, in a form that needs no other package."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from chatbots.conversation import Turn
 
@@ -16,6 +16,10 @@ class Transcript:
     other_author: str = ""  # The person who was judged, in a chat between two people.
     human_persona: tuple[str, ...] = ()
     bot_persona: tuple[str, ...] = ()
+    expected: str = ""  # What should have happened, for raters and the judge.
+    # No rater sees these, so two transcripts that differ only in them are the same.
+    source_ids: dict[str, str] = field(default_factory=dict, compare=False)  # By their headings.
+    log_outcome: dict[str, bool] = field(default_factory=dict, compare=False)  # Did it succeed?
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from chatbots.readers.layouts.logged import PERSONA_GUESS
 from chatbots.readers.layouts.parlai import SILENCE
 
 PERSON = "human_evaluator"
+IMPORTED = {"name", "source_ids", "expected", "log_outcome"}
 
 
 def parlai_pieces(records: Records) -> Iterator[Piece]:
@@ -22,6 +23,8 @@ def parlai_pieces(records: Records) -> Iterator[Piece]:
     for views in records.views_by_trial():
         for view in (view for view in views if view.standing == "analysed"):
             line = _conversation(records.study, view) | _beside(views, view)
+            if view.dialogue.is_stored:
+                line |= view.dialogue.model_dump(include=IMPORTED)
             if sitting := sittings.get(view.trial.sitting):
                 line |= _about_worker(records.study, sitting)
             # ASCII only: ParlAI splits lines on characters such as U+2028 too.
@@ -51,6 +54,7 @@ def _conversation(study: Study, view: View) -> dict[str, Any]:
     bot = f"{dialogue.bot} (partner)" if dialogue.bot in (PERSON, "context") else dialogue.bot
     turns: list[dict[str, Any]] = [
         {"id": PERSON if message.seat == view.side else bot, "text": message.text}
+        | ({"steps": [step.as_json() for step in message.steps]} if message.steps else {})
         for message in dialogue.messages
     ]
     ratings = {}
@@ -84,7 +88,7 @@ def _conversation(study: Study, view: View) -> dict[str, Any]:
         "fact_pool": view.seat.fact_pool,
         "ratings": ratings,
         "other_answers": [
-            answer.model_dump(include={"question", "value", "message"})
+            answer.model_dump(include={"question", "value", "message", "step"})
             for answer in view.answers
             if answer.question in others
         ],

@@ -134,6 +134,8 @@ def _line(pair: Pair, kind: str, answer: Answer) -> dict[str, Any]:
     for side, view in (("chosen", pair.chosen_from), ("rejected", pair.rejected_from)):
         own = (view.dialogue.bot, view.dialogue.id, view.dialogue.name) if view else ("", "", "")
         line |= zip((f"{side}_bot", f"{side}_dialogue", f"{side}_name"), own, strict=True)
+        # As text, since a table of pairs needs the same type in every row.
+        line[f"{side}_source_ids"] = json.dumps(view.dialogue.source_ids if view else {})
     line |= {"kind": kind, "question": answer.question, "task": pair.rejected_from.task}
     line |= {"rater": trial.rater, "trial": trial.id, "origin": trial.origin}
     return line | ({"notice": SIMULATED_NOTICE} if trial.origin == "simulated" else {})

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from analysis.dataset import View
 from analysis.exports.labelled_exchanges import is_usable, known_problem
 from analysis.exports.records import Piece, Records
-from analysis.exports.spreadsheets import Row, sheet_lines
+from analysis.exports.spreadsheets import SOURCE_COLUMNS, Row, sheet_lines, source_cells
 from analysis.items import item_of
 from analysis.metrics.problems import open_detector, problem_probabilities
 from analysis.words import plural
@@ -18,7 +18,7 @@ from chatbots.self_assessment.exchanges import find_exchanges
 
 HEADER = [
     *("dialogue", "bot", "message", "question", "answer"),
-    *("problem_probability", "judged_by", "steps", "task", "item", "origin"),
+    *("problem_probability", "judged_by", "steps", "task", "item", *SOURCE_COLUMNS, "origin"),
 ]
 LAST = "the detector needs the person's next message, and a chat's last answer has none"
 OFF = "the problem detector is off"
@@ -73,5 +73,5 @@ def _sound(views: Sequence[View], tally: Counter[str]) -> Iterator[Row]:
             pair = (exchange.position, exchange.question, exchange.answer)
             steps = view.dialogue.messages[exchange.position].steps
             written = json.dumps([step.as_json() for step in steps]) if steps else ""
-            where = (view.task, item_of(view), view.trial.origin)
+            where = (view.task, item_of(view), *source_cells(view.dialogue), view.trial.origin)
             yield [view.dialogue.id, view.dialogue.bot, *pair, *verdict, written, *where]

@@ -8,7 +8,7 @@ from typing import Any
 from analysis.dataset import View
 from analysis.exports.records import Piece, Records
 from analysis.items import item_of, item_of_pair
-from analysis.records import SIMULATED_NOTICE, Answer, Sitting
+from analysis.records import SIMULATED_NOTICE, Answer, Dialogue, Sitting
 from analysis.report.safe_csv import csv_line
 from analysis.results.spans import marked_replies
 from analysis.rows import as_cell, question_columns
@@ -16,6 +16,7 @@ from chatbots.conversation import Step
 
 Row = Sequence[Any]  # It ends with its origin.
 Sheet = tuple[Sequence[str], Iterable[Row]]
+SOURCE_COLUMNS = ("source_id", "source_ids")
 WINNERS = {"a": "model_a", "b": "model_b", "tie": "tie", "both_bad": "tie (bothbad)"}
 # Where a question has taken one of our headings. Any other gets the ending "_of_dialogue".
 RENAMED = {"task": "task_id", "item": "item_id", "trial": "trial_id", "sitting": "sitting_id"}
@@ -44,6 +45,11 @@ def sheet_lines(header: Sequence[str], rows: Iterable[Row], has_simulated: bool)
         yield csv_line([*row, *[SIMULATED_NOTICE * (row[-1] == "simulated")] * has_simulated])
 
 
+def source_cells(dialogue: Dialogue) -> Row:
+    """A stored transcript's id in the file that it came from, and all its ids there as JSON."""
+    return dialogue.name, json.dumps(dialogue.source_ids) if dialogue.source_ids else ""
+
+
 def _time(moment: datetime | None) -> str:
     return moment.isoformat(timespec="milliseconds") if moment else ""
 
@@ -59,13 +65,16 @@ def _platform_ids(sittings: Iterable[Sitting]) -> dict[str, tuple[Any, Any]]:
 
 def _dialogues(records: Records) -> Sheet:
     questions, ids = records.study.questions, _platform_ids(records.sittings)
+    is_stored = bool(records.study.protocol and records.study.protocol.transcripts)
     asked = [name for question in questions for name in question_columns(question, [])]
     before = ["dialogue", "bot", "rater", "sitting", "order", "standing", "reason", "flags"]
     after = ["started_at", "seconds", "seed", "rater_persona", "partner_persona"]
-    after += ["worker_id", "session_id"] * bool(ids) + ["task", "item", "trial", "side", "origin"]
+    after += ["worker_id", "session_id"] * bool(ids) + ["task", "item", "trial", "side"]
+    after += [*SOURCE_COLUMNS, "expected", "log_outcome"] * is_stored + ["origin"]
 
     def row(view: View, side: str) -> Row:
         dialogue, trial = view.dialogue, view.trial
+        outcome = next(iter(dialogue.log_outcome.values()), None)
         answers = [cell for q in questions for (cell,) in question_columns(q, [view]).values()]
         return [
             *(dialogue.id, dialogue.bot, trial.rater, trial.sitting, trial.order, view.standing),
@@ -73,7 +82,9 @@ def _dialogues(records: Records) -> Sheet:
             *(_time(dialogue.started_at or trial.started_at), dialogue.seconds, dialogue.seed),
             *(" | ".join(view.seat.persona), " | ".join(view.partner.persona)),
             *(ids.get(trial.sitting, ("", "")) if ids else ()),
-            *(view.task, item_of(view), trial.id, side, trial.origin),
+            *(view.task, item_of(view), trial.id, side),
+            *[*source_cells(dialogue), dialogue.expected, outcome] * is_stored,
+            trial.origin,
         ]
 
     rows = (
@@ -87,7 +98,8 @@ def _dialogues(records: Records) -> Sheet:
 
 def _messages(records: Records) -> Sheet:
     header = ["dialogue", "bot", "message", "speaker", "rater", "text", "sent_at"]
-    header += ["latency_seconds", "lateness_seconds", "details", "task", "item", "origin"]
+    header += ["latency_seconds", "lateness_seconds", "details", "task", "item"]
+    header += [*SOURCE_COLUMNS, "origin"]
     rows = (
         [
             *(dialogue.id, dialogue.bot, position, dialogue.seats[message.seat].kind),
@@ -96,6 +108,7 @@ def _messages(records: Records) -> Sheet:
             *(message.latency, message.lateness),
             json.dumps(message.details) if message.details else "",
             *(dialogue.task, dialogue.item or dialogue.task or dialogue.id * dialogue.is_stored),
+            *source_cells(dialogue),
             "" if dialogue.is_stored else dialogue.origin,
         ]
         for dialogue, views in records.dialogues()
@@ -107,7 +120,7 @@ def _messages(records: Records) -> Sheet:
 def _steps(records: Records) -> Sheet:
     """`result` is empty, and `has_result` is 0, for a call that got none."""
     header = ["dialogue", "bot", "message", "step", "kind", "name", "arguments", "result"]
-    header += ["has_result", "is_error", "text", "task", "origin"]
+    header += ["has_result", "is_error", "text", "task", *SOURCE_COLUMNS, "origin"]
 
     def cells(step: Step) -> Row:
         call = (step.name, step.arguments, step.result, step.result is not None, step.is_error)
@@ -116,6 +129,7 @@ def _steps(records: Records) -> Sheet:
     rows = (
         [
             *(dialogue.id, dialogue.bot, position, number, *cells(step), dialogue.task),
+            *source_cells(dialogue),
             "" if dialogue.is_stored else dialogue.origin,
         ]
         for dialogue, _ in records.dialogues()
@@ -131,7 +145,7 @@ def _spans(records: Records) -> Sheet:
         [
             *(view.dialogue.id, position, view.trial.rater, question, *span),
             *(text[span.start : span.end], view.dialogue.bot, view.standing),
-            *(view.trial.id, view.trial.origin),
+            *(view.trial.id, *source_cells(view.dialogue), view.trial.origin),
         ]
         for view in records.views()
         for question in names
@@ -139,7 +153,7 @@ def _spans(records: Records) -> Sheet:
         for span in spans
     )
     header = ["dialogue", "message", "rater", "question", "start", "end", "label", "text"]
-    return [*header, "bot", "standing", "trial", "origin"], rows
+    return [*header, "bot", "standing", "trial", *SOURCE_COLUMNS, "origin"], rows
 
 
 def _answers(records: Records) -> Sheet:

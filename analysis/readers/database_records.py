@@ -76,9 +76,9 @@ def _dialogue(
             records.Message(seat=m["position"] % 2, text=m["text"], steps=m["steps"])
             for m in messages
         )
-        return records.Dialogue(
-            **shared, messages=tuple(lines), is_stored=True, item=dialogue.item, name=dialogue.name
-        )
+        imported = ("item", "name", "source_ids", "expected", "log_outcome")
+        shared |= {name: getattr(dialogue, name) for name in imported}
+        return records.Dialogue(**shared, messages=tuple(lines), is_stored=True)
     ended = dialogue.ended_at
     return records.Dialogue(
         **shared,

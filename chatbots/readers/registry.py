@@ -13,10 +13,14 @@ from chatbots.readers.layouts import (
     convai2,
     export,
     flat_records,
+    langfuse,
     logged,
+    message_lists,
     model_chat,
+    opentelemetry,
     parlai,
     see2019,
+    tau_bench,
 )
 from chatbots.readers.table import Row, Table, table_of
 
@@ -99,6 +103,10 @@ LOG_READERS: dict[str, Reader] = {
     "ParlAI model chats": log_reader(model_chat.recognises, model_chat.read_record),
     "See et al.'s logs": log_reader(see2019.recognises, see2019.read_record),
     "ConvAI2's logs": log_reader(convai2.recognises, convai2.read_record),
+    "τ-bench results": record_reader(tau_bench.recognises, tau_bench.rows_of, tau_bench.prepare),
+    "OpenTelemetry spans": Reader("json", opentelemetry.recognises, opentelemetry.read),
+    "a Langfuse export": Reader("json", langfuse.recognises, langfuse.read),
+    "a list of messages": Reader("json", message_lists.recognises, message_lists.read),
     "a chat log": record_reader(chats.recognises, chats.rows_of, chats.prepare),
     "JSON records": record_reader(flat_records.recognises, flat_records.rows_of, is_fallback=True),
     "a spreadsheet": sheet_reader(lambda header: True, lambda table: None, is_fallback=True),

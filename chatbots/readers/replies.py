@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 from chatbots.conversation import Turn
 from chatbots.readers.headings import paired
+from chatbots.readers.messages.finding import read_turns
 from chatbots.readers.roles import holds_numbers
 from chatbots.readers.table import Chat, Column, Table
 from chatbots.tables import snake_case
 
 REPLY = re.compile(r"response|result|answer|output|reply|completion|text")
 PROMPT = re.compile(r"prompt|question|instruction|input|text")
-CODE = re.compile(r"[\w.:/#-]+", re.ASCII)
+CODE = re.compile(r"(?=.*[\d_/-])[\w.:/#-]+", re.ASCII)
 
 
 def reply_columns(table: Table, any_length: bool = False) -> list[Column]:
@@ -34,8 +35,12 @@ def exchanges(table: Table, replies: Sequence[Column]) -> list[tuple[Chat, ...]]
     rows = []
     for opening, *texts in zip(prompts, *map(table.as_written, replies), strict=True):
         asked = (Turn("human", opening),) if opening else ()
-        rows.append(tuple((*asked, Turn("bot", text)) for text in texts))
+        rows.append(tuple((*asked, *_reply(text)) for text in texts))
     return rows
+
+
+def _reply(text: str) -> Chat:
+    return read_turns([{"role": "assistant", "content": text}]) or (Turn("bot", ""),)
 
 
 def _is_prose(column: Column) -> bool:

@@ -25,7 +25,7 @@ def holds_names(column: Column) -> bool:
     """Whether its cells could name bots or people, unlike a system prompt or a user's message."""
     values = column.values
     is_short = all(len(value) <= LONGEST_NAME for value in values)
-    sentences = sum(" " in value and value[-1] in ".?!" for value in values)
+    sentences = sum(" " in v and (v[-1] in ".?!" or v.startswith("You ")) for v in values)
     return bool(values) and is_short and sentences <= len(values) / 2
 
 

@@ -1,5 +1,6 @@
 """The transcripts of a log or a sheet, for a study in which people rate them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -8,19 +9,22 @@ from pathlib import Path
 from chatbots.conversation import Turn
 from chatbots.errors import UserError
 from chatbots.files.json_records import faults_at
-from chatbots.readers import roles
-from chatbots.readers.account import Reading, bots_taken, names_taken
+from chatbots.readers import particulars, roles
+from chatbots.readers.account import Reading, Taken, bots_taken, names_taken
 from chatbots.readers.columns import Columns
 from chatbots.readers.cures import Cure
 from chatbots.readers.files import decode_all, tables_of
 from chatbots.readers.headings import AUTHOR
+from chatbots.readers.layouts.traces import parsed
+from chatbots.readers.messages.finding import REPLY_KEYS, is_transcript, read_turns
 from chatbots.readers.registry import LOG_READERS
 from chatbots.readers.replies import exchanges, reply_columns
 from chatbots.readers.table import Chat, Column, Table, clean
-from chatbots.readers.turns import REPLY_KEYS, read_turns, transcript_key
 from chatbots.tables import snake_case
 from chatbots.transcripts import Transcript, TranscriptFile
 from chatbots.words import plural
+
+GAP_NOUNS = {"[image]": "image", "[audio]": "recording", "[video]": "video", "[file]": "file"}
 
 
 def as_key(cure: Cure) -> str:
@@ -53,6 +57,7 @@ def read_transcripts(
             "`response`, or a study's export."
         )
     account.append(f"Took {plural(len(distinct), 'transcript')}.")
+    account += _steps_and_gaps([turn for each in distinct.values() for turn in each.turns])
     if repeats := found - len(distinct):
         account.append(f"Left out {plural(repeats, 'word-for-word repeat')}.")
     return TranscriptFile(list(distinct.values()), account + notes)
@@ -73,10 +78,16 @@ def _transcripts(table: Table, given: Columns, account: list[str]) -> Iterator[T
     headed = (column for column in table.columns if AUTHOR.fullmatch(snake_case(column.label)))
     author = table.with_role("rater") or next(headed, None)
     authors, others = (roles.cells_of(table, c) for c in (author, table.with_role("other_author")))
-    task = table.get("task_text")
-    tasks = table.as_written(task) if task else roles.cells_of(table, None)
+    task, expected = table.get("task_text"), particulars.expected_column(table)
+    tasks, expectations = (
+        table.as_written(c) if c else roles.cells_of(table, c) for c in (task, expected)
+    )
+    outcome, source_ids = particulars.outcome_column(table), particulars.source_ids(table)
+    outcomes = particulars.outcomes(table, outcome)
 
     taken = [bots_taken([bot], bots), names_taken("item", item, items)]
+    taken += [Taken("expected", (expected.heading,), "shown to raters")] if expected else []
+    taken += [particulars.outcome_taken(outcome)] if outcome else []
     account += Reading.of(table, plural(len(set(ids)), "dialogue"), taken, ids).lines(as_key)
     if author:
         account.append(f"Took {author.heading} as the person who chatted, who will not rate it.")
@@ -91,17 +102,40 @@ def _transcripts(table: Table, given: Columns, account: list[str]) -> Iterator[T
             other_author=others[n],
             human_persona=tuple(table.rows[n].personas[0]),
             bot_persona=tuple(table.rows[n].personas[1]),
+            expected=expectations[n],
+            source_ids=source_ids[n],
+            log_outcome=outcomes[n],
         )
 
 
 def _has_reply(chats: tuple[Chat, ...]) -> bool:
-    return any(turn.speaker == "bot" and turn.text for chat in chats for turn in chat)
+    replies = (turn for chat in chats for turn in chat if turn.speaker == "bot")
+    return any(turn.text or any(s.kind == "tool" for s in turn.steps) for turn in replies)
 
 
 def _alternating(turns: Chat) -> Chat:
     """Several messages in a row from one side become the paragraphs of one turn."""
-    runs = groupby(turns, key=lambda turn: turn.speaker)
-    return tuple(Turn(speaker, "\n\n".join(turn.text for turn in run)) for speaker, run in runs)
+    runs = ((speaker, list(run)) for speaker, run in groupby(turns, key=lambda turn: turn.speaker))
+    return tuple(
+        Turn(speaker, "\n\n".join(t.text for t in run), tuple(s for t in run for s in t.steps))
+        for speaker, run in runs
+    )
+
+
+def _steps_and_gaps(turns: list[Turn]) -> Iterator[str]:
+    steps = [step for turn in turns for step in turn.steps]
+    if calls := [step for step in steps if step.kind == "tool"]:
+        failed, lost = sum(each.is_error for each in calls), sum(c.result is None for c in calls)
+        yield (
+            f"They hold {plural(len(calls), 'tool call')}: {plural(failed, 'error')}, by the "
+            f"log's flag or the result's first words, and {lost:,} without a result."
+        )
+    if thoughts := sum(step.kind == "reasoning" for step in steps):
+        yield f"Raters will not see {plural(thoughts, 'block')} of reasoning."
+    texts = [turn.text for turn in turns] + [step.result or step.text for step in steps]
+    lines = Counter(line for text in texts if "[" in text for line in text.splitlines())
+    if gaps := [plural(lines[gap], noun) for gap, noun in GAP_NOUNS.items() if lines[gap]]:
+        yield f"A mark stands in place of {', '.join(gaps)}, which nobody will see."
 
 
 def _find_chats(table: Table) -> bool:
@@ -116,10 +150,10 @@ def _from_cells(table: Table) -> Iterator[tuple[Chat, ...]]:
     pair = reply_columns(table, any_length=True)
     for column in () if pair else table.columns:
         texts = table.as_written(column)
-        if transcript_key({snake_case(column.label): max(texts, key=len, default="")}):
+        if is_transcript(snake_case(column.label), parsed(max(texts, key=len, default=""))):
             for row, text in zip(table.rows, texts, strict=True):
                 with faults_at(row.place):
-                    chat = read_turns(text)
+                    chat = read_turns(parsed(text) if text.startswith("[") else text)
                 yield (chat,)
             return
     replies = [c for c in table.columns if c.name in REPLY_KEYS and not roles.holds_numbers(c)]

@@ -103,6 +103,9 @@ class Migration(migrations.Migration):
     dependencies = [("surveys", "0002_trials")]
 
     operations = [
+        migrations.AddField("dialogue", "expected", models.TextField(blank=True, default="")),
+        migrations.AddField("dialogue", "source_ids", models.JSONField(default=dict)),
+        migrations.AddField("dialogue", "log_outcome", models.JSONField(default=dict)),
         migrations.AddField(
             model_name="message",
             name="steps",

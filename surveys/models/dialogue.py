@@ -40,6 +40,11 @@ class Dialogue(StatusModel):
     # For a stored transcript: its id in the file, and the prompt that it shares with others.
     name = models.TextField(blank=True, default="")
     item = models.TextField(blank=True, default="")
+    expected = models.TextField(blank=True, default="")  # What should have happened.
+    source_ids = JSONField(default=dict)  # All its ids in the file, by their headings.
+    log_outcome = JSONField(
+        default=dict
+    )  # Whether the log calls it a success, by the field's name.
 
     def __str__(self) -> str:
         return f"dialogue {self.pk}"

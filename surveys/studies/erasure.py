@@ -255,7 +255,7 @@ def _erase_words(person: Person) -> None:
     Breaker.objects.filter(job__dialogue__in=dialogues).exclude(error="").update(error=ERASED)
     Flag.objects.filter(participation__in=person.sittings).delete()
     stored = dialogues.filter(status=Dialogue.Status.STORED)
-    stored.update(reason=REASON)
+    stored.update(reason=REASON, expected="", source_ids={})
     _erase_items(stored)
     Seat.objects.filter(dialogue__in=stored).update(author="", persona=[])
 

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 
-from chatbots.conversation import Turn
+from chatbots.conversation import Step, Turn
 from chatbots.personas import Persona
 from chatbots.transcripts import Transcript, TranscriptFile
 from surveys.lib.message_text import as_written, one_line
 from surveys.lib.seeds import derive_seed
 from surveys.models import Arm, Dialogue, Message, Seat, Study, StudyPersona, StudyTask
+from surveys.models.fields import storable
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.reading import StudyFile, describe_personas
 from surveys.study_file.tasks import LIMITS, Task, describe_tasks
@@ -122,9 +123,15 @@ def _as_stored(transcript: Transcript) -> Transcript:
     """As it will be read back from the database."""
     return replace(
         transcript,
-        turns=tuple(Turn(turn.speaker, as_written(turn.text)) for turn in transcript.turns),
+        turns=tuple(map(_stored_turn, transcript.turns)),
         task_text=as_written(transcript.task_text),
+        expected=as_written(transcript.expected),
     )
+
+
+def _stored_turn(turn: Turn) -> Turn:
+    steps = (Step(**storable(step.as_json())) for step in turn.steps)
+    return Turn(turn.speaker, as_written(turn.text), tuple(steps))
 
 
 def _store_tasks(study: Study, tasks: list[Task]) -> list[StudyTask]:
@@ -166,6 +173,9 @@ def _store_transcripts(study: Study, transcripts: list[Transcript]) -> None:
             reason="" if each.turns else WITHDRAWN,
             name=each.id,
             item=each.item,
+            expected=each.expected,
+            source_ids=each.source_ids,
+            log_outcome=each.log_outcome,
         )
         for each in transcripts
     ]
@@ -178,7 +188,10 @@ def _store_transcripts(study: Study, transcripts: list[Transcript]) -> None:
         bot = {"kind": Seat.Kind.BOT, "persona": each.bot_persona, "author": each.other_author}
         seats.append(Seat(dialogue=dialogue, side=1 - side, **bot))
         for position, turn in enumerate(each.turns):
-            messages.append(Message(dialogue=dialogue, position=position, text=turn.text))
+            steps = [step.as_json() for step in turn.steps]
+            messages.append(
+                Message(dialogue=dialogue, position=position, text=turn.text, steps=steps)
+            )
     Seat.objects.bulk_create(seats, BATCH)
     Message.objects.bulk_create(messages, BATCH)
 
@@ -186,15 +199,16 @@ def _store_transcripts(study: Study, transcripts: list[Transcript]) -> None:
 def _transcripts_of(study: Study) -> list[Transcript]:
     stored = study.dialogues.filter(status=Dialogue.Status.STORED)
     texts = defaultdict(list)
-    for pk, text in Message.objects.filter(dialogue__in=stored).values_list("dialogue", "text"):
-        texts[pk].append(text)
+    messages = Message.objects.filter(dialogue__in=stored)
+    for pk, text, steps in messages.values_list("dialogue", "text", "steps"):
+        texts[pk].append((text, tuple(Step(**step) for step in steps)))
     seats = {(s.dialogue_id, s.kind): s for s in Seat.objects.filter(dialogue__in=stored)}
     transcripts = []
     for dialogue in stored.select_related("arm", "task").order_by("pk"):
         person, bot = seats[dialogue.pk, Seat.Kind.HUMAN], seats[dialogue.pk, Seat.Kind.BOT]
         turns = (
-            Turn("human" if position % 2 == person.side else "bot", text)
-            for position, text in enumerate(texts[dialogue.pk])
+            Turn("human" if position % 2 == person.side else "bot", *said)
+            for position, said in enumerate(texts[dialogue.pk])
         )
         transcripts.append(
             Transcript(
@@ -207,6 +221,9 @@ def _transcripts_of(study: Study) -> list[Transcript]:
                 other_author=bot.author,
                 human_persona=tuple(person.persona),
                 bot_persona=tuple(bot.persona),
+                expected=dialogue.expected,
+                source_ids=dialogue.source_ids,
+                log_outcome=dialogue.log_outcome,
             )
         )
     return transcripts

@@ -8,8 +8,8 @@ from pydantic import AliasChoices, Field
 
 from chatbots.files.json_records import BadRecord
 from chatbots.readers.layouts.logged import LogRecord
+from chatbots.readers.messages.finding import take_transcript
 from chatbots.readers.table import Row, Table
-from chatbots.readers.turns import take_transcript
 
 ROLES = {"annotator": "rater", "id": "item"}
 BOOKKEEPING = {*ROLES, "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}

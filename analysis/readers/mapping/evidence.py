@@ -6,7 +6,7 @@ from analysis.metrics import METRICS
 from chatbots.readers.headings import ITEMS, RATER, RATER_OR_SCORE
 from chatbots.tables import snake_case
 
-OWN_COLUMNS = {"origin", "standing", "flagged", "signature", "notice", *METRICS}
+OWN_COLUMNS = {"origin", "standing", "flagged", "signature", "notice", "log_outcome", *METRICS}
 IDENTIFIER = re.compile(
     r"(.*_)?(id|index|idx|seed|date|time|timestamp|seconds|duration|number|no)"
     r"|n?|row|item|order|turns?|batch|trial|version|dialog(ue)?|conversation|sitting|unnamed_.*"

@@ -21,5 +21,7 @@ class Found:
 
 
 def dialogue_of(chat: Chat, seats: tuple[Seat, Seat] = (PERSON, BOT), **fields: Any) -> Dialogue:
-    messages = (Message(seat=1 if t.speaker == "bot" else 0, text=t.text) for t in chat)
+    messages = (
+        Message(seat=1 if t.speaker == "bot" else 0, text=t.text, steps=t.steps) for t in chat
+    )
     return Dialogue(seats=seats, messages=tuple(messages), **fields)

@@ -9,7 +9,7 @@ from analysis.readers.mapping.found import BOT, PERSON, Found, dialogue_of
 from analysis.readers.mapping.rating_columns import Rating, find_ratings
 from analysis.records import Answer, Dialogue, Question, Seat, Shown, Trial
 from chatbots.errors import UserError
-from chatbots.readers import roles
+from chatbots.readers import particulars, roles
 from chatbots.readers.account import Reading, Taken, bots_taken, described, names_taken
 from chatbots.readers.columns import Columns
 from chatbots.readers.cures import Cure, OtherFile
@@ -29,7 +29,11 @@ def read_ratings(table: Table, given: Columns, bot: Column) -> Found:
     rater, item = roles.find_rater(table, given), roles.find_item(table, given, bots)
     raters, items = roles.names_in(table, rater, "rater"), roles.names_in(table, item, "item")
     others = [c for c in table.columns if c not in (bot, rater, item, own_ids)]
-    ratings, left_out = find_ratings(table, given, others)
+    # Beside a transcript, a field such as `success` is the log's verdict and not a rater's.
+    outcome = particulars.outcome_column(table) if table.has_chats else None
+    if outcome in table.named(given.ratings, "", optional=True):
+        outcome = None
+    ratings, left_out = find_ratings(table, given, [c for c in others if c is not outcome])
     _check(table, given, ratings, left_out)
 
     has_chats, origins = table.has_chats, roles.origins_in(table)
@@ -38,6 +42,7 @@ def read_ratings(table: Table, given: Columns, bot: Column) -> Found:
     ids = [table.id_prefix + id_ for id_ in roles.row_ids(table, own_ids, same)]
     is_stored = has_chats and len(set(ids)) < len(ids)  # Several people rated one transcript.
     questions = [_question(table, rating) for rating in ratings]
+    outcomes = particulars.outcomes(table, outcome)
     dialogues: dict[str, Dialogue] = {}
     trials, views = [], Counter[str]()
     for n, (id_, row) in enumerate(zip(ids, table.rows, strict=True)):
@@ -48,6 +53,7 @@ def read_ratings(table: Table, given: Columns, bot: Column) -> Found:
         shared = {"origin": origins[n], "item": items[n] or id_ * is_stored}
         if id_ not in dialogues:
             own = {"id": id_, "bot": bots[n], "seconds": row.seconds, "is_stored": is_stored}
+            own["log_outcome"] = outcomes[n]
             dialogues[id_] = dialogue_of(next(iter(row.chats), ()), _seats(row), **own, **shared)
         shown = Shown(dialogue=id_, bot=bots[n], answers=answers)
         trials.append(Trial(id=f"{id_}:{views[id_]}", shown=(shown,), rater=raters[n], **shared))
@@ -57,6 +63,7 @@ def read_ratings(table: Table, given: Columns, bot: Column) -> Found:
         bots_taken([bot], bots),
         *[names_taken("rater", rater, raters)] * bool(ratings),
         names_taken("item", item, items),
+        *([particulars.outcome_taken(outcome)] if outcome else []),
         *(Taken("rating", (r.column.heading,), described(r.numbers, r.labels)) for r in ratings),
     ]
     size = plural(len(set(places)), "dialogue") if has_chats else plural(len(ids), "row")

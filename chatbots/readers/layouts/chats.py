@@ -6,14 +6,14 @@ raters.
 
 from typing import Any
 
+from chatbots.readers.messages.finding import take_transcript, transcript_in
 from chatbots.readers.table import Row, Table
-from chatbots.readers.turns import take_transcript, transcript_key
 
 RATING_KEYS = ("annotations", "ratings", "scores")
 
 
 def recognises(record: dict[str, Any]) -> bool:
-    return transcript_key(record) is not None
+    return transcript_in(record) is not None
 
 
 def rows_of(record: dict[str, Any]) -> list[Row] | str:

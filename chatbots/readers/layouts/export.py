@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from chatbots.conversation import Turn
+from chatbots.conversation import Step, Turn
 from chatbots.files.json_records import Located, as_object, faults_at
 from chatbots.readers.layouts import logged
 from chatbots.readers.table import Row, Table, table_of
@@ -21,6 +21,7 @@ class _Seat(logged.LogRecord):
 class _Message(logged.LogRecord):
     seat: Literal[0, 1]
     text: str
+    steps: tuple[Step, ...] = ()
 
 
 class _Dialogue(logged.LogRecord):
@@ -34,11 +35,14 @@ class _Dialogue(logged.LogRecord):
     name: str = ""
     excluded_reason: str = ""
     is_fallback: bool = False
+    expected: str = ""
+    source_ids: dict[str, str] = {}
+    log_outcome: dict[str, bool] = {}
 
 
 class _Study(logged.LogRecord):
     protocol: dict[str, Any] | None = None
-    tasks: list[dict[str, str]] = []
+    tasks: list[dict[str, Any]] = []
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -77,9 +81,10 @@ def _row(chat: _Dialogue, study: _Study) -> Row | None:
         rater=person.author or person.rater,
         other_author=bot.author or bot.rater,
         personas=(person.persona, bot.persona),
-        turns=[Turn("human" if m.seat == side else "bot", m.text) for m in chat.messages],
+        turns=[Turn("human" if m.seat == side else "bot", m.text, m.steps) for m in chat.messages],
         answers={},
     )
     task = next((each for each in study.tasks if each.get("name") == chat.task), {})
-    row.fields = {**row.fields, "task_text": task.get("text")}
+    texts = {"task_text": task.get("text"), "expected": chat.expected or task.get("expected")}
+    row.fields = {**chat.source_ids, **chat.log_outcome, **row.fields, **texts}
     return row

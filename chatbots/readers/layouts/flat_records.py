@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from chatbots.readers.messages.finding import read_turns, take_transcript
 from chatbots.readers.table import Row
-from chatbots.readers.turns import read_turns, take_transcript
 
 SIDES = ("conversation_a", "conversation_b")
 

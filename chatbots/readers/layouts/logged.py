@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from chatbots.conversation import Turn
+from chatbots.bots.reasoning import split_reasoning
+from chatbots.conversation import Step, Turn
 from chatbots.readers.cells import is_missing
 from chatbots.readers.table import Row, Table
 
@@ -43,7 +44,7 @@ def logged_dialogue(
 ) -> Row:
     """`found` has the roles of `HEADINGS`, such as `bot`, and any other attributes of a row."""
     fields = {HEADINGS[role]: found.pop(role) or None for role in list(found) if role in HEADINGS}
-    row = Row(fields, (tuple(turns),), **found)
+    row = Row(fields, (tuple(map(_without_reasoning, turns)),), **found)
     by_question = defaultdict(list)
     for question, _, value in row.reply_ratings:
         by_question[question].append(value)
@@ -52,6 +53,11 @@ def logged_dialogue(
         scores[PERSONA_GUESS] = scores[PERSONA_GUESS] == 1
     fields[ANSWERS] = scores
     return row
+
+
+def _without_reasoning(turn: Turn) -> Turn:
+    thought, text = split_reasoning(turn.text) if turn.speaker == "bot" else ("", "")
+    return Turn("bot", text, (*turn.steps, Step("reasoning", thought))) if thought else turn
 
 
 def prepare(table: Table) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import AliasChoices, Field
 
-from chatbots.conversation import Turn
+from chatbots.conversation import Step, Turn
 from chatbots.readers.layouts.logged import Facts, LogRecord, Score, logged_dialogue, split_facts
 from chatbots.readers.table import Row, name_key
 
@@ -22,6 +22,7 @@ class _Turn(LogRecord):
     id: str
     text: str
     ratings: dict[str, float] = {}
+    steps: tuple[Step, ...] = ()  # Our own export has them.
 
 
 class _Conversation(LogRecord):
@@ -66,7 +67,7 @@ def read_record(record: Any, default_id: str) -> Row | str:
         rater=chat.rater,
         personas=_personas(chat, context, bot_is_first=bot == speakers[0]),
         fact_pool=chat.fact_pool,
-        turns=[Turn("bot" if turn.id == bot else "human", turn.text) for turn in turns],
+        turns=[Turn("bot" if turn.id == bot else "human", turn.text, turn.steps) for turn in turns],
         answers=chat.ratings or {},
         reply_ratings=[(name, n, v) for n, t in enumerate(turns) for name, v in t.ratings.items()],
     )

@@ -24,7 +24,7 @@ def messages(*turns):
         {
             "messages": messages(
                 ("developer", "Be brief."),
-                ("user", [{"type": "text", "text": HI}, {"type": "image_url", "image_url": {}}]),
+                ("user", [{"type": "text", "text": HI}]),
                 ("assistant", None),
                 ("tool", "{}"),
                 ("assistant", HELLO),
