@@ -19,7 +19,9 @@ SUBJECTS = {
     "trial": "about each pair",
     "turn": "after each pair of replies",
     "sitting": "at the end",
-    "worker": "about the worker, after consent",
+    "before": "about the worker, after consent",
+    "after": "about the worker, afterwards",
+    "both": "about the worker, after consent and again afterwards",
 }
 
 
@@ -63,6 +65,9 @@ def _variables(protocol: Protocol) -> Iterator[str]:
     primary = protocol.analysis.primary
     yield f"The primary question is {_text(primary)}." if primary else "No question is primary."
     yield "\n".join(f"- {_question(question)}" for question in protocol.questions)
+    for name, items in protocol.measures.items():
+        named = (f"{item[1:]} (reversed)" if item.startswith("-") else item for item in items)
+        yield _text(f"The measure {name} is the mean of {', '.join(named)}.")
 
 
 def _question(question: BaseQuestion) -> str:
@@ -71,7 +76,10 @@ def _question(question: BaseQuestion) -> str:
         form += f" from {question.min} to {question.max}"
     elif options := getattr(question, "options", ()):
         form += f" of {'; '.join(map(_text, options))}"
-    return f"{_text(question.name)}: “{_text(question.text)}” ({form}), {SUBJECTS[question.about]}."
+    asked = SUBJECTS[question.when or question.about]
+    if question.bots:
+        asked += f", only with {_text(', '.join(question.bots))}"
+    return f"{_text(question.name)}: “{_text(question.text)}” ({form}), {asked}."
 
 
 def _conditions(study: Study) -> Iterator[str]:
@@ -83,6 +91,8 @@ def _conditions(study: Study) -> Iterator[str]:
     )
     kinds = {name: getattr(bot, "model", bot.kind) for name, bot in protocol.bots.items()}
     yield "\n".join(f"- {_text(name)} ({_text(model)})" for name, model in kinds.items())
+    if control := protocol.control_arms:
+        yield f"Workers in {_text(', '.join(control))} answer the questions and have no chat."
     if protocol.tasks:
         yield f"Tasks are crossed evenly with the bots. The study has {study.tasks.count():,}."
     if protocol.has_personas:
@@ -100,6 +110,12 @@ def _analyses(protocol: Protocol) -> Iterator[str]:
         )
     else:
         yield from _comparisons(protocol)
+    if protocol.outcomes:
+        yield (
+            "Arms are compared on a measure by Lin's regression, which adjusts for the same "
+            "measure before the chat where that is asked, with HC2 standard errors. Everyone who "
+            "leaves after assignment is counted, and the arms are tested for a difference in that."
+        )
     yield "Standard errors are clustered by rater, and by task or transcript where those repeat."
     if plan.subgroups:
         names = _text(", ".join(plan.subgroups))
@@ -116,7 +132,7 @@ def _comparisons(protocol: Protocol) -> Iterator[str]:
         planned.append(f"- Each other bot against {_text(plan.baseline)}")
     yield "The planned comparisons are:"
     yield "\n".join(planned) or "- Every pair of bots"
-    primary = next((each for each in protocol.questions if each.name == plan.primary), None)
+    primary = protocol.primary_question
     if primary is None:
         yield "No question is named in advance. The report will say how it shares the error rate."
     else:
@@ -159,7 +175,8 @@ def _exclusions(protocol: Protocol) -> Iterator[str]:
 def _sample(protocol: Protocol) -> Iterator[str]:
     rule = protocol.stopping
     quotas = ", ".join(f"{protocol.quota(bot):,} of {_text(bot)}" for bot in protocol.bots)
-    yield f"The study collects {'at most ' * bool(rule)}these numbers of rated dialogues: {quotas}."
+    counted = "finished sittings" if protocol.control_arms else "rated dialogues"
+    yield f"The study collects {'at most ' * bool(rule)}these numbers of {counted}: {quotas}."
     if protocol.transcripts:
         yield f"Raters for each transcript: {protocol.raters_per_transcript}."
     if rule is None:

@@ -1,24 +1,30 @@
 """Questions before and after a chat, a control group, and answers that reach the bot."""
 
+import io
 import json
 from collections import Counter
 from html import escape
 
 import numpy as np
 import pytest
+from django.core.management import call_command
 
 from evalsite.server import serve_in_thread
 from surveys.models import Message, Participation
 from surveys.payments import review
 from surveys.payments.standing import books
+from surveys.recruiting.posting import post
+from surveys.recruiting.proposal import propose
 from surveys.rehearsal.habits import Habits
 from surveys.rehearsal.planting import attitude_answers
 from surveys.rehearsal.run import rehearse
 from surveys.sitting.demand import sittings_needed
 from surveys.sitting.entry import Refusal
+from surveys.studies.preregistration import preregistration
 from surveys.studies.progress import progress
 from surveys.study_file.reading import StudyFileError, parse_protocol, preset_text
 from tests.support.clock import pass_time
+from tests.support.console import Console
 from tests.support.fake_openai import FakeOpenAI
 from tests.support.sitting import Worker, run_owed_replies
 from tests.support.studies import ECHO, RATING, make_study, study_text
@@ -232,3 +238,30 @@ def test_the_preset_is_rehearsed_and_paid_and_its_planted_effect_is_found(tmp_pa
     assert books(study, "simulated").paid == 12 * 267
     openings = Message.objects.filter(position=0).values_list("text", flat=True)
     assert set(openings) == {'You wrote: "Written by a simulated worker." Would you tell me more?'}
+
+
+def test_the_preregistration_states_the_measure_the_control_group_and_the_estimator():
+    text = preregistration(make_study(preset_text("effect")))
+    assert "attitude is the mean of support, harmful (reversed), would_vote." in text
+    assert "after consent and again afterwards" in text
+    assert "Workers in control answer the questions and have no chat." in text
+    assert "difference in mean attitude" in text and "Lin's regression" in text
+
+
+def test_a_control_worker_is_reviewed_and_excluded_in_the_console_and_by_command():
+    study = effect_study(pay={"reward": 1}, bots={"control": "none"})
+    worker = Worker.at(post(propose(study, "link", 1, origin="pilot"), "ada").entry_url).start()
+    worker.answer(support=4)
+    console, trial = Console(study), worker.participation.trials.get()
+    number = worker.participation.submission.pk
+    page = console.get(f"review/{number}/").text
+    assert "Their arm is control" in page and "Support, after" in page
+    assert f"trials/{trial.pk}/exclusion/" in page
+    console.post(f"trials/{trial.pk}/exclusion/", reason="Careless")
+    shown = io.StringIO()
+    call_command("recruit", "review", study.name, str(number), stdout=shown)
+    assert "No chat, in the arm control, excluded: Careless" in shown.getvalue()
+    call_command("recruit", "include", study.name, str(number), stdout=shown)
+    assert worker.participation.trials.counted().count() == 1
+    for tab in ("", "dialogues/", "review/", "playground/", "settings/", "recruiting/", "plan/"):
+        assert console.get(tab).status_code == 200, tab
