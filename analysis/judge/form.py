@@ -62,6 +62,8 @@ def fields_for(shown: Sequence[View], study: Study) -> list[Field]:
         field = partial(Field, question, settings.get(question.name, {}))
         if not can_judge(question) or question.is_vote != (len(shown) == 2):
             continue
+        if question.bots and not all(each.dialogue.bot in question.bots for each in shown):
+            continue
         if question.about == "turn":
             turns = min(len(each.replies) for each in shown)
             fields += [field(turn) for turn in range(1, turns + 1)]

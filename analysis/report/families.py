@@ -75,7 +75,7 @@ def _is_asked(data: ReportData, tests: pd.DataFrame, outcomes: Mapping[str, Outc
 
 
 def _model(data: ReportData, outcome: Outcome) -> Fit | Model:
-    if data.race and data.race.dropped:
+    if data.race and data.race.has_unequal_runs:
         return Concurrent(data.race, outcome)
     is_plain_rating = outcome.measure == "rating" and outcome.frame["source"].nunique() < 2
     return data.fits[outcome.name] if is_plain_rating else outcome.model

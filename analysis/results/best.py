@@ -90,6 +90,10 @@ class Race:
         return {bot: each for bot, each in self.decisions.items() if each.outcome == "dropped"}
 
     @property
+    def has_unequal_runs(self) -> bool:
+        return any(each.look < self.look or not self.is_over for each in self.dropped.values())
+
+    @property
     def left(self) -> list[str]:
         """The winner, or the bots that could still be best."""
         return [bot for bot in self.outcomes.dataset.study.bots if bot not in self.dropped]
@@ -98,7 +102,7 @@ class Race:
         """The outcome in the time before any of these bots was dropped."""
         dropped = self.dropped
         ends = [end for bot in bots if bot in dropped and (end := dropped[bot].data_until)]
-        if not ends:
+        if not (ends and self.has_unequal_runs):
             return outcome
         if (end := min(ends)) not in self._earlier:
             self._earlier[end] = Outcomes(as_it_was(self.outcomes.dataset, end))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.report.data import ReportData
 from analysis.report.section import Section
-from analysis.report.sections.tools import in_per_cent, shown_estimate
+from analysis.report.sections.tools import about_intervals, in_per_cent, shown_estimate
 from analysis.report.table import ABSENT, Table, count, heading, number
 from analysis.results.spans import ANY, Marks
 from analysis.statistics.proportions import share_of_total
@@ -55,8 +55,8 @@ def _shares(data: ReportData, marks: Sequence[Marks]) -> Table:
             [heading(question), label or "Any", bot, count(n), shown_estimate(share)]
             for question, label, bot, n, _, _, *share in records
         ],
-        "The per cent of characters. n counts each reply once for each of its raters. Intervals "
-        "allow for replies in the same chat or task, and for repeated raters.",
+        "The per cent of characters. n counts each reply once for each of its raters. "
+        + about_intervals(data, "replies"),
         text_columns=(0, 1, 2),
         is_grouped=True,
     )
@@ -99,8 +99,8 @@ def _passages(marks: Sequence[Marks]) -> Table:
         pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(),
         ["Question", "Bot", "Marked by", "Labels", "Text"],
         shown,
-        "Each passage reaches as far as more than half of those who marked its core went. The CSV "
-        "file has every passage, with its dialogue and place.",
+        "Raters begin and end their marks in different places, so a passage is the part that most "
+        "of its markers included. The CSV file has every passage, with its dialogue and place.",
         text_columns=(0, 1, 3, 4),
         is_grouped=True,
         prose_column=4,
@@ -119,7 +119,7 @@ def _rewrites(data: ReportData) -> Table:
             rewritten=[len(view.answers_to(question.name)) for view in views],
             replies=[sum(bool(reply.text) for reply in view.replies) for view in views],
         )
-        for bot in data.bots:
+        for bot in (bot for bot in data.bots if data.asks(question, bot)):
             own = frame[frame["bot"] == bot]
             share = in_per_cent(share_of_total(own, "rewritten", "replies"))
             records.append((question.name, bot, *own[["replies", "rewritten"]].sum(), *share))

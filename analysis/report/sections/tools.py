@@ -46,6 +46,12 @@ def in_per_cent(share: Estimate) -> tuple[float, float, float]:
     return 100 * share.value, 100 * share.low, 100 * share.high
 
 
+def about_intervals(data: ReportData, parts: str) -> str:
+    nouns = [f"{noun}s" for noun in data.cluster_nouns(data.outcomes.clusters)]
+    repeats = f", and for repeated {' and '.join(nouns)}" if nouns else ""
+    return f"Intervals allow for the {parts} of one chat being alike{repeats}."
+
+
 def shown_estimate(figures: Sequence[float], digits: int = 1) -> str:
     value, low, high = figures
     return with_interval(value, low, high, digits)
@@ -81,7 +87,7 @@ def _calls(data: ReportData) -> Table:
         + [count(no_result)] * has_gaps
         for bot, tool, _, calls, each, low, high, failed, *share, no_result in frame.to_numpy()
     ]
-    header = ["Bot", "Tool", "Calls", "For each chat [95% CI]", "Failed", "Failed, % [95% CI]"]
+    header = ["Bot", "Tool", "Calls", "Per chat [95% CI]", "Failed", "Failed, % [95% CI]"]
     note = (
         "A call failed if its result was marked as an error. A stored transcript counts once, "
         "however many people rated it."
@@ -119,8 +125,7 @@ def _labels(data: ReportData) -> Table:
     ]
     note = (
         "The per cent of answers that gave each label, or the mean of a scale. n counts the "
-        "answers, so a call counts once for each of its raters. Intervals allow for calls in the "
-        "same chat or task, and for repeated raters."
+        f"answers, so a call counts once for each of its raters. {about_intervals(data, 'calls')}"
     )
     header = ["Question", "Bot", "Tool", "Answer", "n", "% or mean [95% CI]"]
     frame = pd.DataFrame(rows, columns=LABEL_COLUMNS)

@@ -90,7 +90,7 @@ def savings(data: ReportData, race: Race, outcome: Outcome) -> Iterator[str]:
 
 def unequal_runs(data: ReportData, table: Table) -> Table:
     """The table, saying so if it sets bots with unequal runs side by side."""
-    if not (data.race and data.race.dropped and "bot" in table.frame):
+    if not (data.race and data.race.has_unequal_runs and "bot" in table.frame):
         return table
     if {"against", "baseline"} & set(table.frame):
         note = CONCURRENT

@@ -127,7 +127,12 @@ def _starting_point(study: Study) -> tuple[type[PlanForm], dict[str, Any]]:
     if rule := protocol.stopping:
         size = rule.smallest_difference
         size = round(1 / (1 + math.exp(-size)), 3) if is_vote else size
-        initial |= {"aim": rule.goal, "looks": rule.looks or 1, "power": rule.power, "amount": size}
+        initial |= {
+            "aim": rule.goal,
+            "looks": rule.looks or None,
+            "power": rule.power,
+            "amount": size,
+        }
     return (
         VotePlanForm
         if is_vote
