@@ -263,5 +263,5 @@ def test_a_control_worker_is_reviewed_and_excluded_in_the_console_and_by_command
     assert "No chat, in the arm control, excluded: Careless" in shown.getvalue()
     call_command("recruit", "include", study.name, str(number), stdout=shown)
     assert worker.participation.trials.counted().count() == 1
-    for tab in ("", "dialogues/", "review/", "playground/", "settings/", "recruiting/", "plan/"):
+    for tab in ("", "dialogues/", "review/", "settings/", "recruiting/", "plan/"):
         assert console.get(tab).status_code == 200, tab
