@@ -137,3 +137,11 @@ def test_a_spreadsheet_needs_neither_a_database_nor_torch(tmp_path):
     assert "1.50 (0.71)" in done.stdout, done.stderr[-2000:]
     assert "pandas" in done.stderr and " torch\n" not in done.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["logs", "report"]
+
+
+def test_a_notebook_reads_a_studys_export_without_setting_django_up():
+    script = "import sys, analysis.api as api; print(api.load(sys.argv[1]).study.protocol.name)"
+    export = Path(__file__).parents[1] / "fixtures" / "0.2.0" / "export.jsonl"
+    plain = {name: text for name, text in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
+    done = subprocess.run([sys.executable, "-c", script, export], env=plain, capture_output=True)
+    assert done.stdout.strip() == b"fixture", done.stderr[-2000:]

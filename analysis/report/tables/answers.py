@@ -48,10 +48,12 @@ def _answers(data: ReportData) -> Iterator[tuple[str, str, Answer]]:
     of_worker = {q.name for q in data.study.questions if q.about == "worker"}
     for sitting in data.dataset.sittings:
         bots = met.get(sitting.id, [])
-        for answer in sitting.answers if bots else ():
+        for answer in sitting.answers if sitting.id in data.people else ():
             # A preference compares dialogues, so it leaves the report when they do.
             is_comparison = len(bots) > 1 and (not answer.value or answer.value in bots)
-            if answer.question not in preferences or is_comparison:
+            if answer.when == "after" and sitting.bot:  # By then their arm may have changed it.
+                yield sitting.bot, "", answer
+            elif answer.question not in preferences or is_comparison:
                 yield WORKER if answer.question in of_worker else WHOLE_SITTING, "", answer
 
 
@@ -78,7 +80,7 @@ def _choices(data: ReportData) -> Table:
             continue
         if question.about == "step" or question.type in ("span", "rewrite"):
             continue  # These have sections of their own.
-        for bot in (*data.bots, WHOLE_SITTING, WORKER):
+        for bot in (WORKER, *data.study.bots, WHOLE_SITTING):
             if not (values := given[question.name, bot]):
                 continue
             if question.type == "slider":
@@ -99,6 +101,8 @@ def _choices(data: ReportData) -> Table:
         pd.DataFrame(records, columns=["question", "bot", "answer", "n", "pct"]),
         ["Question", "Bot", "Answer", "n", "%"],
         [[heading(q), bot, text, count(n), number(pct, 1)] for q, bot, text, n, pct in records],
+        f"{WORKER} has everyone's first answers, and an arm has its own later ones."
+        * any(question.when == "both" for question in data.study.questions),
         text_columns=(0, 1, 2),
         is_grouped=True,
     )
@@ -115,7 +119,7 @@ def _comments(data: ReportData) -> Table:
             text = answer.value if question.holds == "text" else answer.reason
             if text:
                 records.append((question.name, bot, dialogue, rating, str(text)))
-    places = {name: i for i, name in enumerate(data.bots)}
+    places = {name: i for i, name in enumerate(data.study.bots)}
     records.sort(key=lambda row: (list(questions).index(row[0]), places.get(row[1], len(places))))
     return Table(
         "comments",
