@@ -21,6 +21,7 @@ SIMULATED_NOTICE = "Simulated workers: the ratings are random and say nothing ab
 
 Outcome = Literal["rated", "in_progress", "left"]
 When = Literal["before", "after"]  # The chat, or the place of one in an arm that has none.
+WHEN: tuple[When, ...] = ("before", "after")
 JUDGE = "judge"  # The rater of a judge's trial. After a colon, it also ends the trial's id.
 VOTES = ("a", "b", "tie", "both_bad")  # The values that an answer to a vote can take.
 
@@ -275,4 +276,12 @@ class Study(Record):
     @property
     def chatless(self) -> list[str]:
         """The arms in which nobody chats."""
-        return [bot for bot, settings in self.bot_settings.items() if str(settings.kind) == "none"]
+        return self.protocol.control_arms if self.protocol else []
+
+    def column_of(self, question: str, when: When | None) -> str:
+        """The heading of a worker's answer in an export. One that can be given twice says when."""
+        is_twice = any(each.name == question and each.when == "both" for each in self.questions)
+        is_twice |= any(
+            question in (m.name, *(i.lstrip("-") for i in m.after)) for m in self.measures
+        )
+        return f"{question}_{when}" if when and is_twice else question

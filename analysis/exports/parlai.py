@@ -44,7 +44,9 @@ def _beside(views: Sequence[View], view: View) -> dict[str, Any]:
 
 def _about_worker(study: Study, sitting: Sitting) -> dict[str, Any]:
     asked = {question.name for question in study.questions if question.about == "worker"}
-    answers = {a.question: a.value for a in sitting.answers if a.question in asked}
+    answers = {
+        study.column_of(a.question, a.when): a.value for a in sitting.answers if a.question in asked
+    }
     found = {"worker_answers": answers, "url_parameters": sitting.parameters}
     return {key: values for key, values in found.items() if values}
 

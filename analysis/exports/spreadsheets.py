@@ -8,8 +8,9 @@ from typing import Any
 from analysis.dataset import View
 from analysis.exports.records import Piece, Records
 from analysis.items import item_of, item_of_pair
-from analysis.records import SIMULATED_NOTICE, Answer, Dialogue, Sitting
+from analysis.records import SIMULATED_NOTICE, WHEN, Answer, Dialogue, Sitting
 from analysis.report.safe_csv import csv_line
+from analysis.results.people import measure_values
 from analysis.results.spans import marked_replies
 from analysis.rows import as_cell, question_columns
 from chatbots.conversation import Step
@@ -159,7 +160,7 @@ def _spans(records: Records) -> Sheet:
 def _answers(records: Records) -> Sheet:
     def cells(answer: Answer) -> Row:
         given = (as_cell(answer.value), answer.correct, answer.reason)
-        return [answer.message, answer.question, *given, answer.turn, answer.step]
+        return [answer.message, answer.question, *given, answer.turn, answer.step, answer.when]
 
     def rows() -> Iterator[Row]:
         for views in records.views_by_trial():
@@ -186,7 +187,7 @@ def _answers(records: Records) -> Sheet:
                 ]
 
     header = ["dialogue", "bot", "rater", "sitting", "message", "question", "answer", "correct"]
-    return [*header, "reason", "turn", "step", "task", "item", "trial", "origin"], rows()
+    return [*header, "reason", "turn", "step", "when", "task", "item", "trial", "origin"], rows()
 
 
 def _votes(records: Records) -> Sheet:
@@ -216,22 +217,41 @@ def _votes(records: Records) -> Sheet:
 
 
 def _sittings(records: Records) -> Sheet:
-    asked = [q.name for q in records.study.questions if q.about in ("worker", "sitting")]
-    kept = list(dict.fromkeys(name for each in records.sittings for name in each.parameters))
-    ids = _platform_ids(records.sittings)
+    """One row for each person, with their arm, their answers and their measures."""
+    study, sittings = records.study, records.sittings
+    times = {"both": WHEN, "before": WHEN[:1], "after": WHEN[1:]}
+    asked = [
+        study.column_of(question.name, when)
+        for question in study.questions
+        if question.about in ("worker", "sitting")
+        for when in times[question.when]
+    ]
+    items = (item.removeprefix("-") for measure in study.measures for item in measure.after)
+    asked += [study.column_of(item, when) for item in items for when in WHEN]
+    means = {
+        study.column_of(measure.name, when): measure_values(sittings, measure, when).tolist()
+        for measure in study.measures
+        for when in WHEN
+    }
+    asked = [name for name in dict.fromkeys(asked) if name not in means]
+    kept = list(dict.fromkeys(name for each in sittings for name in each.parameters))
+    ids = _platform_ids(sittings)
 
-    def row(sitting: Sitting) -> Row:
-        given = {answer.question: as_cell(answer.value) for answer in sitting.answers}
+    def row(place: int, sitting: Sitting) -> Row:
+        given = {study.column_of(a.question, a.when): as_cell(a.value) for a in sitting.answers}
         return [
             *(sitting.id, sitting.rater, sitting.source, sitting.status, sitting.reason),
             *map(_time, (sitting.entered_at, sitting.ended_at)),
+            *(sitting.bot, sitting.excluded_reason),
             *(ids.get(sitting.id, ("", "")) if ids else ()),
             *map(given.get, asked),
+            *(values[place] for values in means.values()),
             *map(sitting.parameters.get, kept),
             sitting.origin,
         ]
 
     before = ["sitting", "rater", "source", "status", "reason", "entered_at", "ended_at"]
-    before = _ours(before + ["worker_id", "session_id"] * bool(ids), asked, "of_sitting")
-    header = [*before, *asked, *(f"url: {name}" for name in kept), "origin"]
-    return header, map(row, records.sittings)
+    before += ["bot", "excluded_reason", *["worker_id", "session_id"] * bool(ids)]
+    header = [*_ours(before, asked, "of_sitting"), *asked, *means]
+    header += [*(f"url: {name}" for name in kept), "origin"]
+    return header, (row(*each) for each in enumerate(sittings))

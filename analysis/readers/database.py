@@ -17,11 +17,16 @@ from chatbots.errors import UserError
 from surveys import models
 from surveys.database import describe_database, prepare_database
 from surveys.marketplaces.money import minor_units
+from surveys.models.participation import AFTER, SCREENING
 from surveys.payments.costs import cost_by_sitting
+from surveys.payments.exclusions import RETURNED
 from surveys.studies import get_study
 from surveys.studies.materials import design_hash
+from surveys.study_file.protocol import Protocol
+from surveys.study_file.questions import NumericQuestion
 
 Status = models.Participation.Status
+WHEN = {SCREENING: "before", AFTER: "after"}  # By the page of an answer.
 
 
 def study_exists(name: str) -> bool:
@@ -83,6 +88,7 @@ def read_design(study: models.Study) -> records.Study:
     return records.Study(
         name=study.name,
         questions=questions,
+        measures=measures_of(protocol),
         bots=tuple(protocol.bots),
         contrasts=[each.model_dump() for each in protocol.contrasts],
         scoring=records.Scoring(
@@ -102,15 +108,38 @@ def read_design(study: models.Study) -> records.Study:
     )
 
 
+def measures_of(protocol: Protocol) -> list[records.Measure]:
+    """A later wave may ask an item only afterwards, and still have the first wave's answers."""
+    scales = {q.name: q for q in protocol.questions if isinstance(q, NumericQuestion)}
+    return [
+        records.Measure(
+            **scales[items[0].removeprefix("-")].model_dump(include={"type", "min", "max"}),
+            name=name,
+            after=items,
+            before=items,
+            is_in_protocol=True,
+        )
+        for name, items in protocol.outcomes.items()
+    ]
+
+
 def _sittings(study: models.Study, platform_ids: bool) -> list[records.Sitting]:
     fields = ["rater", "origin", "source", "status", "reason", "skips_delays"]
     fields += ["entered_at", "consented_at", "ended_at"]
     fields += ["worker_id", "session_id"] if platform_ids else []
     priced = ("pk", "submission__posting__reward", "submission__status")
     sittings = study.participations.order_by("pk").annotate(parameters=F("arrival"))
-    rows = list(sittings.values(*priced, *fields, "parameters"))
+    rows = list(sittings.values(*priced, *fields, "parameters", "arm__name"))
+    trials = models.Trial.objects.filter(
+        participation__study=study, participation__arm__isnull=False
+    )
+    exclusions = dict(
+        trials.exclude(excluded_reason="").values_list("participation", "excluded_reason")
+    )
     closing = models.Answer.objects.about_sitting().filter(participation__study=study)
-    answers = grouped(closing.values("participation_id", *ANSWER_FIELDS), "participation_id")
+    answers = grouped(
+        closing.values("participation_id", "page", *ANSWER_FIELDS), "participation_id"
+    )
     bonuses, stated = _bonuses(study), minor_units(study.protocol.pay.reward)
 
     def pay(row: dict[str, Any]) -> int | None:
@@ -129,7 +158,11 @@ def _sittings(study: models.Study, platform_ids: bool) -> list[records.Sitting]:
             id=str(row["pk"]),
             pay=pay(row),
             cost=costs.get(row["pk"]),
-            answers=tuple(answers[row["pk"]]),
+            bot=row["arm__name"] or "",
+            excluded_reason="withdrawn"
+            if (why := exclusions.get(row["pk"], "")) == RETURNED
+            else why,
+            answers=[each | {"when": WHEN.get(each["page"])} for each in answers[row["pk"]]],
         )
         for row in rows
     ]

@@ -122,6 +122,7 @@ def read_trials(chosen: QuerySet[models.Trial]) -> list[records.Trial]:
     return [
         _trial(trial, showings_of[trial["id"]], answers_of, flags_of[trial["participation_id"]])
         for trial in trials
+        if trial["id"] in showings_of  # In a control group, the sitting holds all that it says.
     ]
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from analysis.dataset import Dataset
 from analysis.items import FEWEST_ITEMS, item_of, numbered
-from analysis.records import Measure, Sitting, When
+from analysis.records import WHEN, Measure, Sitting, When
 from analysis.statistics.clusters import ITEM
 from analysis.statistics.means import one_rater_as_independent
 
@@ -26,10 +26,7 @@ def people(dataset: Dataset, measure: Measure) -> pd.DataFrame:
     else:
         shared = [item_of(view) if view else item for view, item in zip(own, items, strict=True)]
 
-    before, after = (
-        item_values(sittings, measure, when).mean(axis=1, skipna=False)
-        for when in ("before", "after")
-    )
+    before, after = (measure_values(sittings, measure, when) for when in WHEN)
     standing = pd.Series(map(_standing, sittings, after.notna()), dtype=object)
     labels = {
         "sitting": [sitting.id for sitting in sittings],
@@ -53,6 +50,11 @@ def people(dataset: Dataset, measure: Measure) -> pd.DataFrame:
 def assigned(dataset: Dataset) -> list[Sitting]:
     """The sittings that are the rows of `people`."""
     return [sitting for sitting in dataset.sittings if sitting.bot]
+
+
+def measure_values(sittings: Sequence[Sitting], measure: Measure, when: When) -> pd.Series:
+    """NaN for a sitting that lacks any of the items."""
+    return item_values(sittings, measure, when).mean(axis=1, skipna=False)
 
 
 def item_values(sittings: Sequence[Sitting], measure: Measure, when: When) -> pd.DataFrame:

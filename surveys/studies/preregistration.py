@@ -63,7 +63,8 @@ def _data_so_far(study: Study) -> Iterator[str]:
 
 def _variables(protocol: Protocol) -> Iterator[str]:
     primary = protocol.analysis.primary
-    yield f"The primary question is {_text(primary)}." if primary else "No question is primary."
+    kind = "measure" if primary in protocol.outcomes else "question"
+    yield f"The primary {kind} is {_text(primary)}." if primary else "No question is primary."
     yield "\n".join(f"- {_question(question)}" for question in protocol.questions)
     for name, items in protocol.measures.items():
         named = (f"{item[1:]} (reversed)" if item.startswith("-") else item for item in items)
@@ -110,13 +111,15 @@ def _analyses(protocol: Protocol) -> Iterator[str]:
         )
     else:
         yield from _comparisons(protocol)
+    yield "Standard errors are clustered by rater, and by task or transcript where those repeat."
     if protocol.outcomes:
         yield (
-            "Arms are compared on a measure by Lin's regression, which adjusts for the same "
-            "measure before the chat where that is asked, with HC2 standard errors. Everyone who "
-            "leaves after assignment is counted, and the arms are tested for a difference in that."
+            "People are analysed in the arm that they were assigned to. An effect on a measure "
+            "comes from a regression on the arm, the centred value before and their product (Lin, "
+            "2013), with HC2 errors, or CR2 where tasks are shared. A missing value before counts "
+            "as the mean. Everyone who leaves after assignment is counted, and if the arms lose "
+            "different shares (p < 0.05), Lee's (2009) bounds are given too."
         )
-    yield "Standard errors are clustered by rater, and by task or transcript where those repeat."
     if plan.subgroups:
         names = _text(", ".join(plan.subgroups))
         yield f"Exploratory subgroups, each with a test of interaction: {names}."
@@ -146,7 +149,7 @@ def _measure(question: BaseQuestion) -> str:
     if question.type in ("vote", "preference"):
         return "Bradley-Terry strength, with a tie as half a win"
     if isinstance(question, NumericQuestion):
-        return f"mean {_text(question.name)}"
+        return f"{'adjusted ' * bool(question.when)}mean {_text(question.name)}"
     if isinstance(question, Choice):
         return "the rate of “yes”, or else of the first option"
     return (
@@ -161,6 +164,8 @@ def _exclusions(protocol: Protocol) -> Iterator[str]:
         "A quality flag alone excludes nobody."
     )
     checks = {
+        "A measure counts everyone who answered all of its items afterwards, even if they left on "
+        "a later page.": protocol.outcomes,
         "Workers who fail the comprehension check cannot take part.": protocol.comprehension_check,
         "Some answers about the worker end the sitting at its start.": protocol.can_screen_out,
         "A failed attention check raises a flag.": protocol.named_attention_checks,

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from analysis import records
 from analysis.dataset import Dataset
+from analysis.readers.database import measures_of
 from chatbots.discovery import build_fact_pool
 from chatbots.personas import builtin_personas
 from surveys.study_file.reading import parse_study_file
@@ -24,6 +25,7 @@ def study_record(toml_text="", **keys):
     protocol = parse_study_file(toml_text or study_text(**keys), Path.cwd()).protocol
     stored = protocol.model_dump(mode="json")
     parts = {key: stored[key] for key in ("name", "questions", "contrasts")}
+    parts["measures"] = measures_of(protocol)
     return records.Study(**parts, bots=tuple(stored["bots"]), currency="USD", protocol=protocol)
 
 

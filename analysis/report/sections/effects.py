@@ -5,7 +5,7 @@ from math import isnan
 
 import pandas as pd
 
-from analysis.records import When
+from analysis.records import WHEN, When
 from analysis.report.charts.effects import effects_chart
 from analysis.report.data import ReportData
 from analysis.report.section import Section
@@ -16,7 +16,6 @@ from analysis.statistics.reliability import contrary_items, cronbach_alpha
 from chatbots.words import plural
 
 Items = dict[tuple[str, When], pd.DataFrame]
-WHEN: tuple[When, ...] = ("before", "after")
 
 
 def effects_section(data: ReportData) -> Section | None:
