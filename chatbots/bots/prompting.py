@@ -14,7 +14,7 @@ ROLES = {"human": "user", "bot": "assistant"}
 # Many chat templates insist that the user speaks first.
 OPENING = "(Your partner has joined. Send the first message.)"
 
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f]")
 # A cut reply may end after a sentence, or after a line that does not announce more.
 _END = re.compile(r"[.!?…؟।][\"'”’»)*_]*(?=\s|\Z)|[。！？][」』”）]*|(?<=[^\s:：])(?=[ \t]*\n)")
 # What stands before an item's text: "2.", "**2.**", "### Step 2.", "b)" or a bullet.
@@ -131,7 +131,12 @@ def tidy_reply(text: str, max_chars: int, *, ran_out: bool) -> tuple[str, bool]:
 
 def printable(text: str) -> str:
     """Without the characters that a database or a page would refuse. Line breaks stay."""
-    return _UNPRINTABLE.sub("", text).strip()
+    return _UNPRINTABLE.sub("", rejoined(text)).strip()
+
+
+def rejoined(text: str) -> str:
+    """A stream can split an emoji between its two halves. A half that stays alone is dropped."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
 
 
 def _without_list_number(text: str) -> str:

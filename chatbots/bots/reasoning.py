@@ -43,7 +43,7 @@ def split_reasoning(text: str, *, is_whole: bool = True) -> tuple[str, str]:
     if not _MARK.search(text):
         return "", text
     parts: list[str] = []
-    answer = _without_details(text, parts)
+    answer = _without_details(text, parts) if _DETAILS in text else text
     while block := _opening_block(answer.lstrip(), is_whole):
         parts.append(block[0])
         answer = block[1]
@@ -91,7 +91,9 @@ def _opening_block(text: str, is_whole: bool) -> tuple[str, str] | None:
     if not opening or not (close := MARKS.get(opening[0].lower())):
         return None
     rest = text[opening.end() :]
-    end = next((mark for mark in _marks_outside_code(rest) if mark[0].lower() == close), None)
+    # A stream is read again and again while its block is open, so that case must be quick.
+    marks = _marks_outside_code(rest) if close in rest.lower() else ()
+    end = next((mark for mark in marks if mark[0].lower() == close), None)
     if is_whole:  # Reasoning may leave a fence open, and then its closing mark seems to be code.
         end = end or re.search(re.escape(close), rest, _FLAGS)
     if end:

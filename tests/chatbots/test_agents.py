@@ -211,3 +211,13 @@ def test_a_run_that_does_not_succeed_is_no_reply(server, end, fault):
     server.script(events(chunk("Paid."), call, end))
     with pytest.raises(BotError, match=fault):
         agent(server, AG_UI).reply(HELLO)
+
+
+def test_split_emoji_are_joined_and_all_that_is_said_shares_one_limit(server):
+    call = {"type": "TOOL_CALL_START", "toolCallId": "c", "toolCallName": "find"}
+    result = {"type": "TOOL_CALL_RESULT", "toolCallId": "c", "content": "cut \ud83d"}
+    before, after = (chunk("I look \ud83d"), chunk("\ude00.")), chunk("Found. It is late.")
+    server.script(events(*before, call, result, after, FINISHED))
+    reply = agent(server, AG_UI, max_reply_chars=20).reply(HELLO)
+    assert (reply.turn.said, reply.steps[1].result) == ("I look 😀.\n\nFound.", "cut ")
+    assert reply.details["truncated"]

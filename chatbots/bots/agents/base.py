@@ -10,7 +10,7 @@ from typing import Any
 from chatbots.bots.agents.spec import AgentSpec
 from chatbots.bots.base import BotError, Conversation, OnText, Reply, Step
 from chatbots.bots.placeholders import fill, fill_json, names_in, quoted, values_of
-from chatbots.bots.prompting import as_reply, filtered_reply
+from chatbots.bots.prompting import as_reply, filtered_reply, rejoined, tidy_reply
 from chatbots.bots.refusals import Refusal
 from chatbots.bots.remote import RemoteBot
 from chatbots.bots.transport import Response
@@ -56,8 +56,19 @@ class Agent(RemoteBot):
         return self.server.post(fill(self.spec.url, values), body, headers)
 
     def as_reply(self, steps: Sequence[Step], text: str, details: dict[str, Any]) -> Reply:
-        reply = as_reply(text, self.spec.max_reply_chars)
-        return replace(reply, steps=(*steps, *reply.steps)).with_details(details)
+        """What is said before the calls and after them shares one limit."""
+        room, kept, is_cut = self.spec.max_reply_chars, [], False
+        for step in steps:
+            if step.kind == "text":
+                said, was_cut = tidy_reply(step.text, room, ran_out=False)
+                step, room, is_cut = Step("text", said), room - len(said), is_cut or was_cut
+            elif step.kind == "tool":
+                result = step.result and rejoined(step.result)
+                step = replace(step, arguments=rejoined(step.arguments), result=result)
+            kept.append(step)
+        reply = as_reply(text, room)
+        details = {**details, "truncated": is_cut or reply.details["truncated"]}
+        return Reply(reply.text, details, (*kept, *reply.steps))
 
 
 def turn_id(conversation: Conversation) -> str:
