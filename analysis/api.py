@@ -37,6 +37,7 @@ def load(
     k: int | str | None = None,
     bot_column: Names = None,
     winner_column: str | None = None,
+    winner_codes: Names = None,
     rater_column: str | None = None,
     item_column: str | None = None,
     ratings: Names = None,
@@ -58,7 +59,7 @@ def load(
     `readings` say what was taken.
     """
     given = Columns.given(
-        bot_column, winner_column, rater_column, item_column, ratings, wide, scale
+        bot_column, winner_column, rater_column, item_column, ratings, wide, scale, winner_codes
     )
     judge = JudgeScores.given(judge_column, judge_file)
     dataset = read_sources([source, *more], given, judge, texts, Measures.given(measure, before))

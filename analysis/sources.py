@@ -20,6 +20,7 @@ from analysis.readers.vote_texts import with_texts
 from chatbots.errors import UserError
 from chatbots.readers.account import Reading, Taken, bots_taken
 from chatbots.readers.columns import Columns
+from chatbots.readers.cures import Naming, as_flag
 from chatbots.readers.files import decode_all
 from chatbots.readers.registry import EXPORT
 from chatbots.tables import column_key
@@ -144,7 +145,7 @@ def readings_of(dataset: Dataset) -> list[Reading]:
     return dataset.readings or [_reading_of_study(dataset)]
 
 
-def account_of(dataset: Dataset, with_notes: bool = False) -> list[str]:
+def account_of(dataset: Dataset, with_notes: bool = False, name_of: Naming = as_flag) -> list[str]:
     """What was read, as lines for a terminal."""
-    lines = [line for reading in readings_of(dataset) for line in reading.lines()]
+    lines = [line for reading in readings_of(dataset) for line in reading.lines(name_of)]
     return lines + [f"Note: {note}" for note in dataset.notes if with_notes]

@@ -15,6 +15,7 @@ from chatbots.readers.columns import Columns
 from chatbots.readers.cures import OtherFile
 from chatbots.readers.files import decode, decode_all, tables_of
 from chatbots.readers.registry import EXPORT, LOG_READERS
+from chatbots.readers.roles import find_bot
 from chatbots.readers.table import Table
 
 MAX_BOTS = 100
@@ -37,12 +38,16 @@ def read_path(path: Path, given: Columns | None = None) -> Dataset:
     for table in tables_of(path, files, READERS):
         try:
             found.append(map_table(table, given))
-        except OtherFile as refusal:
-            refusals.append(refusal)
-            problem = refusal.problem.removeprefix(str(table.path))
+        except OtherFile as error:
+            refusals.append((table, error))
+            problem = error.problem.removeprefix(str(table.path))
             notes.append(f"{table.name} was left out: it{problem}")
     if not found:
-        raise refusals[0]
+        raise refusals[0][1]
+    asked = {question.name for each in found for question in each.questions}
+    for table, refusal in refusals:  # One with the same columns was refused for its cells.
+        if table.rows and find_bot(table, given) and asked & {c.name for c in table.columns}:
+            raise refusal
     for each, reason in list(_strangers(found, given)):
         found.remove(each)
         notes.append(f"{each.reading.name} {reason}, and was left out.")

@@ -12,6 +12,7 @@ from analysis.readers.files import read_cells
 from analysis.readers.joining import Target, join_rows, with_unrated
 from analysis.readers.mapping import votes
 from analysis.readers.mapping.rating_columns import find_ratings
+from analysis.readers.naming import question_called
 from analysis.readers.vote_texts import vote_targets
 from analysis.records import JUDGE, Answer, Question, Shown, Trial
 from chatbots.errors import UserError
@@ -20,7 +21,7 @@ from chatbots.readers.cells import is_missing
 from chatbots.readers.columns import Columns, Names, split_names
 from chatbots.readers.cures import Cure, OptionError
 from chatbots.readers.roles import find_bot, find_pair
-from chatbots.readers.table import Column, Table
+from chatbots.readers.table import Column, Table, name_key
 from chatbots.tables import column_key
 from chatbots.words import plural, some_of
 
@@ -137,6 +138,7 @@ def _wanted(dataset: Dataset, scores: JudgeScores, table: Table, optional: bool 
         return wanted
     wanted = []
     for name, headings in scores.columns.items():
+        name = question_called(dataset, name) or name
         question = asked.get(column_key(name)) or asked.get(column_key(name.rpartition(".")[2]))
         columns = table.named(headings, "judge_column", optional)
         if columns and not question:
@@ -161,7 +163,11 @@ def _add_trials(
     for question, columns in wanted:
         headings, label = tuple(column.heading for column in columns), f"for {question.name}, "
         if question.is_vote:
-            cast = [t for c in columns for t in _votes(dataset, question, table, c, matches, bots)]
+            cast = [
+                t
+                for c in columns
+                for t in _votes(dataset, question, table, c, matches, bots, given)
+            ]
             dataset.trials.extend(cast)
             taken.append(Taken("judge", headings, label + plural(len(cast), "vote")))
             continue
@@ -191,6 +197,7 @@ def _votes(
     winner: Column,
     matches: Matches,
     bots: Sequence[Column],
+    given: Columns,
 ) -> Iterator[Trial]:
     """Each shows the pair of a person's trial, on the sides on which the judge saw it."""
     rows = [row for row, text in enumerate(winner.cells) if matches[row] and not is_missing(text)]
@@ -199,9 +206,12 @@ def _votes(
     first, second = (Column(labels[side], [pair[side] for pair in pairs]) for side in (0, 1))
     part = replace(table, rows=[table.rows[row] for row in rows])
     cells = replace(winner, cells=[winner.cells[row] for row in rows])
+    # A judge's file may use the codes of people's votes, or spell its winners out.
+    is_coded = set(map(name_key, cells.cells)) <= set(map(name_key, given.codes))
+    codes = given.codes if is_coded else ()
     trials = {trial.id: trial for trial in dataset.trials}
     for row, pair, vote in zip(
-        rows, pairs, votes.outcomes(part, (first, second), cells), strict=True
+        rows, pairs, votes.outcomes(part, (first, second), cells, codes), strict=True
     ):
         target = matches[row][0]
         like = trials[target.id]

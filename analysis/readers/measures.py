@@ -7,7 +7,8 @@ from pathlib import Path
 
 from analysis.dataset import Dataset
 from analysis.readers.files import check_size
-from analysis.readers.mapping.rating_columns import Rating, find_ratings
+from analysis.readers.mapping.rating_columns import find_ratings
+from analysis.readers.mapping.rating_values import Rating
 from analysis.readers.registry import READERS
 from analysis.records import Answer, Measure, Sitting, Study, When
 from chatbots.errors import UserError

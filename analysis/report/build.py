@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from analysis.dataset import Dataset
+from analysis.readers.naming import question_called, with_pseudonyms
 from analysis.report.charts.canvas import Chart
 from analysis.report.contents import PAGE, Contents
 from analysis.report.data import ReportData
@@ -77,6 +78,8 @@ def build_report(
     the others are compared with. Both default to the study file's. `rating` groups Table 4, and
     defaults to the primary question, else to engagingness, else to the first rating.
     """
+    dataset = with_pseudonyms(dataset)
+    primary, rating = question_called(dataset, primary), question_called(dataset, rating)
     chosen = dataset.choose_origin(origin)
     plan = analysis_plan(dataset.study, primary, baseline, rating)
     leading = plan.question.name if plan.question and plan.question.is_rating else None

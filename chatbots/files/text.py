@@ -1,7 +1,9 @@
-"""Turning a file, plain or gzipped, into text."""
+"""Turning a file, plain, gzipped or alone in a zip file, into text."""
 
+import codecs
 import gzip
 import io
+import zipfile
 import zlib
 from pathlib import Path, PurePath
 from typing import IO
@@ -22,12 +24,27 @@ def stem_of(path: PurePath) -> str:
 
 
 def read_text(path: str | Path, limit: int = MAX_BYTES, costs: Costs = LINE_COSTS) -> str:
-    """The file as UTF-8 with plain line breaks. `limit` is its largest size once unpacked."""
+    """The file's text, with plain line breaks. `limit` is its largest size once unpacked."""
     path = Path(path)
     if not path.is_file():
         raise UserError(f"There is no file {path}.")
-    with path.open("rb") as file:
-        return read_stream(path, file, path.stat().st_size, limit, costs)
+    if path.suffix.lower() != ".zip":
+        with path.open("rb") as file:
+            return read_stream(path, file, path.stat().st_size, limit, costs)
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(_only_table(path, archive)) as member:
+            return read_stream(path, member, path.stat().st_size, limit, costs)
+    except (zipfile.BadZipFile, RuntimeError):
+        raise UserError(f"{path} is damaged or locked. Unpack it, or download it again.") from None
+
+
+def _only_table(path: Path, archive: zipfile.ZipFile) -> str:
+    """Qualtrics sends its exports so. A Mac adds hidden files of the same name."""
+    names = (name for name in archive.namelist() if not PurePath(name).name.startswith("."))
+    tables = [name for name in names if name.lower().endswith((".csv", ".tsv"))]
+    if len(tables) != 1:
+        raise UserError(f"{path} holds {len(tables)} .csv or .tsv files, not one. Unpack it first.")
+    return tables[0]
 
 
 def read_stream(
@@ -41,7 +58,10 @@ def read_stream(
     budget, pieces = MemoryBudget(name, stored_bytes, costs), []
     unpacked = gzip.open(file) if name.suffix.lower() == ".gz" else file  # noqa: SIM115
     try:
-        with io.TextIOWrapper(unpacked, encoding="utf-8-sig") as text:
+        # Qualtrics' TSV and Excel's "Unicode text" are UTF-16, and say so in their first bytes.
+        is_wide = unpacked.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        unpacked.seek(0)
+        with io.TextIOWrapper(unpacked, encoding="utf-16" if is_wide else "utf-8-sig") as text:
             while piece := text.read(PIECE):
                 if "\0" in piece:
                     raise not_text
@@ -56,7 +76,7 @@ def read_stream(
                 if budget.characters > limit:
                     raise over_limit
                 pieces.append(piece)
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise not_text from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise UserError(f"{name} is not a whole gzip file. Copy or download it again.") from None

@@ -13,12 +13,20 @@ from chatbots.errors import UserError
 from chatbots.files.delimited import Row, within_limits
 from chatbots.files.limits import MAX_BYTES, MAX_WORKBOOK_CELLS, check_markup, too_large
 
+# A program that writes a formula does not calculate it, and leaves its value out.
+_UNCALCULATED = re.compile(rb"</(?:\w+:)?f>\s*(<(?:\w+:)?v ?/>|<(?:\w+:)?v></|</)")
 _SPAN = re.compile(rb"""<(?:\w+:)?(?:mergeCell|hyperlink)\s[^<>]*?ref=["']([\w:$]+)""")
 
 
-def read_workbook(path: Path) -> dict[str, list[Row]]:
-    """Each sheet's rows that hold anything, by the sheet's title."""
-    return {tab.title: within_limits(path, _rows(tab)) for tab in _open(path).worksheets}
+NO_VALUE = "(a formula without a stored value)"
+
+
+def read_workbook(path: Path) -> tuple[dict[str, list[Row]], list[str]]:
+    """Each visible sheet's rows that hold anything, by its title, and the hidden sheets' titles."""
+    workbook = _open(path)
+    shown = [tab for tab in workbook.worksheets if tab.sheet_state == "visible"]
+    hidden = [tab.title for tab in workbook.worksheets if tab not in shown]
+    return {tab.title: within_limits(path, _rows(tab)) for tab in shown}, hidden
 
 
 def _open(path: Path) -> Any:
@@ -43,11 +51,21 @@ def _open(path: Path) -> Any:
                 else too_large(path, f"{most_merged:,} merged cells")
             )
         workbook = openpyxl.load_workbook(path, data_only=True)
+        if _UNCALCULATED.search(markup):
+            _mark_uncalculated(workbook, openpyxl.load_workbook(path))
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, ParseError):
         raise UserError(f"{path} is not an Excel workbook. Save it again as .xlsx.") from None
     if sum(tab.max_row * tab.max_column for tab in workbook.worksheets) > MAX_WORKBOOK_CELLS:
         raise too_many
     return workbook
+
+
+def _mark_uncalculated(values: Any, formulas: Any) -> None:
+    for tab, written in zip(values.worksheets, formulas.worksheets, strict=True):
+        for place in (place for place, cell in written._cells.items() if cell.data_type == "f"):
+            cell = tab.cell(*place)
+            if cell.value is None and cell.data_type == "n":  # Else it gave an empty text.
+                cell.value = NO_VALUE
 
 
 def _rows(tab: Any) -> Iterator[Row]:

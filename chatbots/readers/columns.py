@@ -7,6 +7,10 @@ from chatbots.readers.cures import Cure, OptionError
 
 NONE = "none"  # As a rater or item column: the file has none, whatever its headings suggest.
 FILE = "file"  # As a bot column: each file holds one bot, which takes the file's name.
+GIVE_THE_CODES = Cure(
+    "List the codes for the first bot, the second, a tie and both bad with {}, as in a,b,c.",
+    "winner_codes",
+)
 
 Names = str | Sequence[str] | None  # A list, or one text with commas between the names.
 
@@ -15,6 +19,7 @@ Names = str | Sequence[str] | None  # A list, or one text with commas between th
 class Columns:
     bot: tuple[str, ...] = ()  # Two for votes.
     winner: str = ""
+    codes: tuple[str, ...] = ()  # How a winner is written: first, second, tie and both bad.
     rater: str = ""
     item: str = ""
     ratings: tuple[str, ...] = ()
@@ -34,6 +39,7 @@ class Columns:
         ratings: Names = None,
         wide: Names = None,
         scale: Sequence[Names] | None = None,
+        winner_codes: Names = None,
     ) -> "Columns":
         """From the flags of `report`, or the keywords of `load`."""
         scales: list[Names] = [scale] if isinstance(scale, str) else list(scale or ())
@@ -42,6 +48,7 @@ class Columns:
         columns = cls(
             bot=split_names(bot_column),
             winner=(winner_column or "").strip(),
+            codes=split_names(winner_codes),
             rater=(rater_column or "").strip(),
             item=(item_column or "").strip(),
             ratings=split_names(ratings),
@@ -54,6 +61,11 @@ class Columns:
                     f"The scale {', '.join(words)!r} needs two or more different words.",
                     Cure("Put them in {} from lowest to highest, as in Bad,Fair,Good.", "scale"),
                 )
+        if (
+            columns.codes
+            and not 2 <= len({*map(str.casefold, columns.codes)}) == len(columns.codes) <= 4
+        ):
+            raise OptionError("Votes have two to four different codes.", GIVE_THE_CODES)
         return columns
 
     @property

@@ -31,7 +31,8 @@ class OptionError(UserError):
         super().__init__(self.worded(as_flag))
 
     def worded(self, name_of: Naming) -> str:
-        return " ".join([self.problem, *(cure.worded(name_of) for cure in self.cures)])
+        joint = "\n" if "\n" in self.problem else " "
+        return joint.join([self.problem, *(cure.worded(name_of) for cure in self.cures)])
 
 
 class OtherFile(OptionError):

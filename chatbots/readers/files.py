@@ -60,7 +60,7 @@ def decode(path: Path, readers: Readers, given: Columns) -> Decoded:
         return bool(named and named <= keys) or bool(_layout(readers, "sheet", [keys], False))
 
     content: Any
-    if suffix_of(path) in SHEET_SUFFIXES | {".txt"}:
+    if suffix_of(path) in SHEET_SUFFIXES | {".txt", ".zip"}:
         content = read_sheet(path, is_header)
         opens, samples = "sheet", [set(map(column_key, content.headings))]
     elif suffix_of(path) in JSON_SUFFIXES | {""}:

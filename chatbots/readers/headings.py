@@ -19,7 +19,7 @@ ASKS_FOR_BOT = re.compile(rf"(which|what)_{BOT_WORD}_(?!.*(prefer|better|best|mo
 RATER = re.compile(
     r"(rater|worker|annotator|participant|label+er|judge|evaluator|assessor|reviewer|coder|grader"
     r"|respondent|subject|turker|user)(_?(id|name|code|number|no|hash|id_hashed))?"
-    r"|prolific_?p?id|pid|e_?mail(_address)?|(.*_)?your_((prolific|worker|participant)_id|name)"
+    r"|prolific_?p?id|pid|author_?user_?id|e_?mail(_address)?|(.*_)?your_((prolific|worker|participant)_id|name)"
 )
 # In a log of chats, this names the person who chatted.
 AUTHOR = re.compile(r"(user|worker|participant|author)(_?id)?|prolific_?p?id")
@@ -32,7 +32,7 @@ ITEMS = [
         r"item(_?(id|name|number|no))?",
         r"(task|prompt|question|scenario|context)_?(id|number|no)",
         r"task|prompt|scenario",
-        r"(transcript|conversation|conv|dialog(ue)?|chat|example|sample|stimulus|pair)_?id"
+        r"(transcript|conversation|conv|dialog(ue)?|chat|example|sample|stimulus|pair|trace)_?id"
         r"|transcript|conversation|stimulus",
     )
 ]

@@ -34,7 +34,8 @@ def outcome_column(table: Table) -> Column | None:
     """The log's own verdict on a chat, if it is always a success or a failure."""
     headed = (c for c in table.columns if OUTCOME.fullmatch(snake_case(c.heading.split(".")[-1])))
     verdicts = (c for c in headed if c.values and {*map(str.lower, c.values)} <= SUCCESS.keys())
-    own = (c for c in verdicts if not c.is_answer and c.role != "rating")
+    # Tracing tools keep a program's verdicts among their `scores`, where the rest hold people's.
+    own = (c for c in verdicts if "scores." in c.heading or not (c.is_answer or c.role))
     return min(own, key=lambda column: column.heading.count("."), default=None)
 
 

@@ -8,7 +8,7 @@ from chatbots.errors import UserError
 from chatbots.files.delimited import HEADER_SEARCH_ROWS, HeaderTest, read_delimited
 from chatbots.files.delimited import Row as Line
 from chatbots.files.limits import MAX_ROWS, too_large
-from chatbots.files.workbook import read_workbook
+from chatbots.files.workbook import NO_VALUE, read_workbook
 from chatbots.readers import likert
 from chatbots.readers.cells import NUMBER
 from chatbots.readers.cures import OtherFile
@@ -23,14 +23,17 @@ SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "average", "mean", "ove
 def read_sheet(path: Path, is_header: HeaderTest) -> Table:
     """`is_header` knows a header for certain, by a tool's headings or those that the user gave."""
     if path.suffix.lower() == ".xlsx":
-        tabs = read_workbook(path)
+        tabs, hidden = read_workbook(path)
     else:
+        hidden = []
         tabs = {"": read_delimited(path, lambda cells: _rank(cells, is_header)[0] > 0, strict=True)}
     starts = {name: found for name, lines in tabs.items() if (found := _header(lines, is_header))}
     if not starts:
         raise OtherFile(
             f"{path} has no header row with several columns. Give it one with 'bot', "
             "optionally 'rater', and a column for each rating."
+            + " Hidden sheets are not read."
+            * bool(hidden)
         )
     best = max(certainty for certainty, _ in starts.values())
     title, *others = (name for name, (certainty, _) in starts.items() if certainty == best)
@@ -39,6 +42,12 @@ def read_sheet(path: Path, is_header: HeaderTest) -> Table:
     if others:
         unread = ", ".join(map(repr, others))
         table.notes.append(f"Only the sheet {title!r} was read, not {unread}.")
+    table.notes += [f"The hidden sheet {name!r} was not read." for name in hidden]
+    for column in (column for column in table.columns if NO_VALUE in column.cells):
+        raise UserError(
+            f"{table.rows[column.cells.index(NO_VALUE)].place}: {column.heading} is a formula "
+            "whose value was never stored. Open the workbook in a spreadsheet program and save it."
+        )
     return table
 
 

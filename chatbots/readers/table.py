@@ -16,6 +16,7 @@ from chatbots.tables import column_key
 from chatbots.words import plural, some_of
 
 DEEPEST_FIELD = 4
+ANSWER_KEYS = {"annotations", "ratings", "scores", "answers"}  # Objects that hold ratings.
 MOST_COMMAS = 8  # In one heading that the user names.
 
 Chat = tuple[Turn, ...]
@@ -49,6 +50,7 @@ class Column:
     text: str = ""  # The question as it was asked, if the file has it.
     role: str = ""  # Such as "bot", "rater", "item" or "id", if the layout says so.
     is_answer: bool = False  # The layout says that it holds a rater's answers.
+    holds_codes: bool = False  # Its numbers may be the codes of options, in any order.
     aside: str = ""  # Why the layout says that it is no rating.
     is_bookkeeping: bool = False  # The tool wrote it, so it is not guessed to be anything.
 
@@ -191,7 +193,10 @@ def table_of(path: Path, rows: list[Row]) -> Table:
                     raise too_large(path, f"{MAX_COLUMNS:,} fields or {MAX_CELLS:,} cells")
                 cells[heading] = [""] * len(rows)
             cells[heading][number] = cleaned[text]
-    columns = [Column(name, texts, label=name.rpartition(".")[2]) for name, texts in cells.items()]
+    columns = []
+    for heading, texts in cells.items():
+        outer, label = ["", *heading.split(".")][-2:]
+        columns.append(Column(heading, texts, label, is_answer=outer in ANSWER_KEYS))
     return Table(path, rows, columns, written=cleaned.written())
 
 

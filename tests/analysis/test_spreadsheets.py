@@ -84,7 +84,6 @@ def test_a_bot_may_be_called_average(read):
         ("variant,score\na,1\n", "no column headed 'bot'"),
         ("bot,comment\na,nice\n", "no column of numeric ratings"),
         ("bot,score\n", "no row of ratings"),
-        ("bot,criterion,score\na,wit,1\na,tact,5\n", "a column of its own"),
         ("bot,score\n" + "".join(f"b{i},1\n" for i in range(101)), "at most 100"),
         ("bot,score\ncafé,1\n".encode("latin-1"), "not UTF-8"),
     ],

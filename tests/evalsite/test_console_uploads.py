@@ -35,3 +35,12 @@ def test_pairs_without_votes_are_called_that():
     reply = "A reply that is long enough to be prose."
     page = upload(f"model_a,model_b,response_a,response_b\nkite,wren,{reply},{reply}\n")
     assert "no column that says which won" in text_of(page)
+
+
+def test_candidates_for_ratings_are_ticks_with_their_values():
+    text = "bot,mood,pace\na,0.1,120\nb,0.4,340\n"
+    page = upload(text)
+    assert "Choose among them with the ticks under “Ratings”" in text_of(page)
+    labels = [label.text.strip() for label in soup_of(page).select(".ticks label")]
+    assert labels == ["bot", "mood (0.1 to 0.4)", "pace (120 to 340)"]
+    assert "mood: 2 values" in text_of(upload(text, ratings="mood"))

@@ -1,15 +1,20 @@
+import shlex
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from analysis.records import ORIGINS
+from chatbots.errors import UserError
 from chatbots.management import base
 from chatbots.progress import STDERR
+from chatbots.readers.cures import Cure, OptionError, as_flag
 
 COLUMN_FLAGS = [
     ("--bot-column", "C", "names the bot; C1,C2 for votes; `file` if each file is one bot"),
     ("--winner-column", "C", "says which of a vote's two bots won"),
+    ("--winner-codes", "A,B,TIE", "how that column writes the first bot, the second and a tie"),
     ("--rater-column", "C", "names who rated, or `none`"),
     ("--item-column", "C", "names the transcript or task that was rated, or `none`"),
     ("--ratings", "A,B", "the columns that are ratings"),
@@ -80,9 +85,14 @@ class Command(base.Command):
         given = Columns.given(**{name: options[name] for name in (*names, "scale")})
         judge = JudgeScores.given(options["judge_column"], options["judge_file"])
         measures = Measures.given(options["measure"], options["before"])
-        dataset = read_sources([source, *options["more"]], given, judge, options["texts"], measures)
+        sources = [source, *options["more"]]
+        name_of = partial(_as_command, sources, options)
+        try:
+            dataset = read_sources(sources, given, judge, options["texts"], measures)
+        except OptionError as error:
+            raise UserError(error.worded(name_of)) from None
         is_told = dataset.readings or options["check"]
-        account = [*account_of(dataset, with_notes=options["check"]), ""] if is_told else []
+        account = [*account_of(dataset, options["check"], name_of), ""] if is_told else []
         for line in account:
             self.stdout.write(line)
         if options["check"]:
@@ -100,3 +110,16 @@ class Command(base.Command):
 
         self.stdout.write(screen(report, lines_used=len(account)))
         self.stdout.write(f"Wrote {page} and {len(others)} files beside it.")
+
+
+def _as_command(sources: list[str], options: dict[str, Any], cure: Cure) -> str:
+    """The whole command that takes some columns as ratings, so that it can be pasted."""
+    if not (cure.option == "ratings" and cure.value):
+        return as_flag(cure)
+    words = ["evalsite", "report", *sources]
+    others = ("scale", "texts", "judge_column", "judge_file", "primary", "baseline", "origin")
+    for name in (*(flag[2:].replace("-", "_") for flag, _, _ in COLUMN_FLAGS), *others):
+        values = options[name] if isinstance(options[name], list) else [options[name]]
+        if name != cure.option:
+            words += [f"--{name.replace('_', '-')}={value}" for value in values if value]
+    return f"`{shlex.join(words)} {as_flag(cure)}`"

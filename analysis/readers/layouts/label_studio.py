@@ -77,6 +77,7 @@ def _value(value: Any) -> Any:
 
 
 def prepare(table: Table) -> None:
+    is_nested = any("data" in row.fields for row in table.rows)
     for column in table.columns:
         if column.heading.lower() in BOOKKEEPING:
             column.aside, column.is_bookkeeping = "Label Studio's bookkeeping", True
@@ -84,6 +85,8 @@ def prepare(table: Table) -> None:
         elif column.heading.startswith("data."):
             column.label = column.heading.removeprefix("data.")
             column.aside = "shown to the rater, not answered"
+        # The other formats put what the rater was shown beside the answers, unmarked.
+        column.is_answer = is_nested and not column.aside
         unpacked = {text: _unpacked(text) for text in column.values if text[0] in "[{"}
         column.cells = [unpacked.get(text, text) for text in column.cells]
 

@@ -38,7 +38,7 @@ def prepare(table: Table) -> None:
         elif kind.lower() == "input":
             column.label, column.aside = rest, "shown to the worker, not answered"
         elif kind.lower() == "answer":
-            column.label = rest.removesuffix(".label")
+            column.label, column.is_answer = rest.removesuffix(".label"), True
 
 
 def _unpack_answers(table: Table) -> None:

@@ -34,6 +34,7 @@ def prepare(table: Table) -> None:
             column.aside, column.is_bookkeeping = "the order of display", True
         elif column.heading.endswith("_TEXT"):
             column.aside = "text"
+        column.holds_codes = True
         column.cells = ["" if text == SEEN_BUT_UNANSWERED else text for text in column.cells]
     for heading, reasons in (
         ("Status", STATUSES),

@@ -1,14 +1,17 @@
 """A table of ratings: each row is one rater's view of one dialogue with one bot."""
 
+import re
+import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from analysis.metrics import FIXED_COLUMNS
 from analysis.readers.mapping.found import BOT, PERSON, Found, dialogue_of
-from analysis.readers.mapping.rating_columns import Rating, find_ratings
+from analysis.readers.mapping.rating_columns import find_ratings
+from analysis.readers.mapping.rating_values import Rating
+from analysis.readers.mapping.unpacking import unstack_scores
 from analysis.records import Answer, Dialogue, Question, Seat, Shown, Trial
-from chatbots.errors import UserError
 from chatbots.readers import particulars, roles
 from chatbots.readers.account import Reading, Taken, bots_taken, described, names_taken
 from chatbots.readers.columns import Columns
@@ -17,10 +20,12 @@ from chatbots.readers.layouts.logged import OTHER_FIELD, PERSONA_GUESS
 from chatbots.readers.table import Column, Row, Table
 from chatbots.words import plural, some_of
 
-STACKED = {"criterion", "dimension", "aspect"}
+QUESTION_CODE = re.compile(r"Q(ID)?\d[\d_.#]*", re.IGNORECASE)
+LONGEST_NAME = 60
 
 
 def read_ratings(table: Table, given: Columns, bot: Column) -> Found:
+    table, bot = unstack_scores(table, given, bot)
     own_ids = table.with_role("id") or roles.headed(table, ["dialogue"])
     table.drop([None if name else "no bot" for name in bot.cells])
     table.drop(_copies(table, own_ids))
@@ -33,15 +38,15 @@ def read_ratings(table: Table, given: Columns, bot: Column) -> Found:
     outcome = particulars.outcome_column(table) if table.has_chats else None
     if outcome in table.named(given.ratings, "", optional=True):
         outcome = None
-    ratings, left_out = find_ratings(table, given, [c for c in others if c is not outcome])
-    _check(table, given, ratings, left_out)
+    ratings, left_out = find_ratings(table, given, [c for c in others if c is not outcome], raters)
+    _check(table, ratings, left_out)
 
     has_chats, origins = table.has_chats, roles.origins_in(table)
     places = [row.place for row in table.rows]
     same = places if has_chats else list(zip(bots, items, origins, strict=True))
     ids = [table.id_prefix + id_ for id_ in roles.row_ids(table, own_ids, same)]
     is_stored = has_chats and len(set(ids)) < len(ids)  # Several people rated one transcript.
-    questions = [_question(table, rating) for rating in ratings]
+    questions = list(map(partial(_question, table), ratings, _names(ratings)))
     outcomes = particulars.outcomes(table, outcome)
     dialogues: dict[str, Dialogue] = {}
     trials, views = [], Counter[str]()
@@ -53,8 +58,9 @@ def read_ratings(table: Table, given: Columns, bot: Column) -> Found:
         shared = {"origin": origins[n], "item": items[n] or id_ * is_stored}
         if id_ not in dialogues:
             own = {"id": id_, "bot": bots[n], "seconds": row.seconds, "is_stored": is_stored}
-            own["log_outcome"] = outcomes[n]
-            dialogues[id_] = dialogue_of(next(iter(row.chats), ()), _seats(row), **own, **shared)
+            dialogues[id_] = dialogue_of(
+                next(iter(row.chats), ()), _seats(row), log_outcome=outcomes[n], **own, **shared
+            )
         shown = Shown(dialogue=id_, bot=bots[n], answers=answers)
         trials.append(Trial(id=f"{id_}:{views[id_]}", shown=(shown,), rater=raters[n], **shared))
         views[id_] += 1
@@ -88,9 +94,7 @@ def _copies(table: Table, ids: Column | None) -> list[str | None]:
     return reasons
 
 
-def _check(
-    table: Table, given: Columns, ratings: Sequence[Rating], left_out: dict[str, str]
-) -> None:
+def _check(table: Table, ratings: Sequence[Rating], left_out: dict[str, str]) -> None:
     if not ({rating.column.name for rating in ratings} - {PERSONA_GUESS} or table.has_chats):
         reasons = some_of(f"{heading} ({why})" for heading, why in left_out.items())
         raise OtherFile(
@@ -99,19 +103,30 @@ def _check(
             Cure("Name the ratings with {}.", "ratings"),
             Cure("Give the order of any words with {}.", "scale"),
         )
-    stacked = sorted(STACKED & set(map(str.lower, left_out)))
-    if len(ratings) == 1 and stacked and not given.ratings:
-        raise UserError(
-            f"{table.path} seems to stack different ratings in one column, told apart by "
-            f"{stacked[0]!r}. Give each rating a column of its own."
+
+
+def _names(ratings: Sequence[Rating]) -> list[str]:
+    """A survey's wording stands in for a code such as Q3_1, in its shortest unique form."""
+
+    def options(column: Column) -> list[str]:
+        wording = column.text if QUESTION_CODE.fullmatch(column.label) else ""
+        texts = (wording.rpartition(" - ")[2], wording)  # A matrix puts its stem before each row.
+        short = (textwrap.shorten(text, LONGEST_NAME, placeholder="…") for text in texts)
+        words = ("_".join(text.casefold().split()) for text in (*short, wording))
+        return list(
+            dict.fromkeys([*(each for each in words if any(map(str.isalpha, each))), column.name])
         )
 
+    each_one = [options(rating.column) for rating in ratings]
+    uses = Counter(name for names in each_one for name in names)
+    return [next((name for name in names if uses[name] == 1), names[-1]) for names in each_one]
 
-def _question(table: Table, rating: Rating) -> Question:
+
+def _question(table: Table, rating: Rating, name: str) -> Question:
     column = rating.column
     of_replies = (name for row in table.rows for name, _, _ in row.reply_ratings)
     return Question(
-        name=f"{column.name}_rating" if column.name in FIXED_COLUMNS else column.name,
+        name=f"{name}_rating" if name in FIXED_COLUMNS else name,
         type="persona_guess" if column.name == PERSONA_GUESS else "scale",
         about="reply" if column.heading in of_replies else "partner",
         text=column.text,

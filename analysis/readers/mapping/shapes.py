@@ -6,6 +6,7 @@ from analysis.readers.mapping import votes, wide
 from analysis.readers.mapping.found import Found
 from analysis.readers.mapping.rating_columns import possible_ratings
 from analysis.readers.mapping.ratings import read_ratings
+from analysis.readers.mapping.unpacking import unpack_objects
 from chatbots.readers import roles
 from chatbots.readers.columns import Columns
 from chatbots.readers.cures import Cure, OtherFile
@@ -20,6 +21,7 @@ NAME_THE_WINNER = Cure("Name the winner's column with {}.", "winner_column")
 
 def map_table(table: Table, given: Columns) -> Found:
     table.require_rows()
+    unpack_objects(table)
     headings = table.headings
     if given.among_others and not table.get(given.winner):
         given = replace(given, winner="")

@@ -7,16 +7,15 @@ from functools import lru_cache
 
 from analysis.readers.mapping.found import Found, dialogue_of
 from analysis.records import VOTES, Answer, Dialogue, Question, Shown, Trial
-from chatbots.errors import UserError
 from chatbots.files.text import stem_of
 from chatbots.readers import roles
 from chatbots.readers.account import Reading, Taken, bots_taken, names_taken
 from chatbots.readers.cells import YES_OR_NO, is_missing
-from chatbots.readers.columns import Columns
-from chatbots.readers.cures import Cure
+from chatbots.readers.columns import GIVE_THE_CODES, Columns
+from chatbots.readers.cures import Cure, OptionError
 from chatbots.readers.headings import WINNER
 from chatbots.readers.replies import exchanges, reply_columns
-from chatbots.readers.table import Chat, Column, Table
+from chatbots.readers.table import Chat, Column, Table, name_key
 from chatbots.tables import snake_case
 from chatbots.words import plural, some_of
 
@@ -65,13 +64,16 @@ def find_winner(table: Table, given: Columns, pair: Pair) -> Column | None:
         return table.only(exact)
     if merged := _from_indicators(table, free):
         return merged
-    bots = {name.casefold() for side in pair for name in side.values}
-    candidates = [c for c in free if WINNER.fullmatch(snake_case(c.label))] or [
-        column
-        for column in free
-        if column.values and not roles.holds_numbers(column)
-        if all(_outcome(v) or v.casefold() in bots or is_missing(v) for v in column.values)
-    ]
+    known = {*map(name_key, given.codes), *(name_key(name) for s in pair for name in s.values)}
+
+    def holds_winners(column: Column) -> bool:
+        """One bad cell must not hide the column. It is named in an error later."""
+        uses = Counter(text for text in column.cells if not is_missing(text))
+        fits = sum(n for text, n in uses.items() if _outcome(text) or name_key(text) in known)
+        return fits > 0.7 * uses.total() and bool(given.codes or not roles.holds_numbers(column))
+
+    headed = [column for column in free if WINNER.fullmatch(snake_case(column.label))]
+    candidates = headed or list(filter(holds_winners, free))
     if len(candidates) > 1:
         names, cure = (
             some_of(c.heading for c in candidates),
@@ -108,7 +110,7 @@ def read_votes(table: Table, given: Columns, pair: Pair, winner: Column) -> Foun
         raise table.unclear(f"has no row with two bots and a winner under {winner.heading!r}.")
     names = roles.same_spelling(pair[0].cells + pair[1].cells, table.notes)
     bots = list(zip(names[: len(table.rows)], names[len(table.rows) :], strict=True))
-    votes = outcomes(table, pair, winner)
+    votes = outcomes(table, pair, winner, given.codes)
     rater, item = roles.find_rater(table, given, is_vote=True), roles.find_item(table, given, bots)
     raters, items = roles.names_in(table, rater, "rater"), roles.names_in(table, item, "item")
 
@@ -166,8 +168,21 @@ def _outcome(text: str) -> str | None:
     )
 
 
-def outcomes(table: Table, pair: Pair, winner: Column) -> list[str]:
+def _decoded(place: str, winner: Column, text: str, codes: Sequence[str]) -> str:
+    vote = dict(zip(map(name_key, codes), VOTES, strict=False)).get(name_key(text))
+    if not (vote or is_missing(text)):
+        problem = f"{place}: {winner.name} is {text!r}, which is not among {', '.join(codes)}."
+        raise OptionError(problem, GIVE_THE_CODES)
+    return vote or NO_VOTE
+
+
+def outcomes(table: Table, pair: Pair, winner: Column, codes: Sequence[str]) -> list[str]:
     """The whole column is read as sides or as names, since a bot may well be called A."""
+    if codes:
+        return [
+            _decoded(row.place, winner, text, codes)
+            for row, text in zip(table.rows, winner.cells, strict=True)
+        ]
     sides = {snake_case(pair[0].label): "a", snake_case(pair[1].label): "b"}
     by_side = [
         NO_VOTE
@@ -192,5 +207,5 @@ def outcomes(table: Table, pair: Pair, winner: Column) -> list[str]:
             problem = "which is neither of the row's bots. Write A, B, tie or the winner's name"
         else:
             continue
-        raise UserError(f"{row.place}: {winner.name} is {text!r}, {problem}.")
+        raise OptionError(f"{row.place}: {winner.name} is {text!r}, {problem}.", GIVE_THE_CODES)
     return [str(side or name) for side, name in zip(by_side, by_name, strict=True)]

@@ -140,7 +140,7 @@ def _stacked(
     # A row is one person's answers, unless it is an item's.
     has_rater = given.rater or find_rater(shared, replace(given, among_others=True))
     if not has_rater and not find_item(shared, replace(given, among_others=True), rows):
-        people = [[f"{table.name} row {row + 1}" for row in rows]] * len(slots)
+        people = [[f"{table.id_prefix}row {row + 1}" for row in rows]] * len(slots)
         columns.append(Column(ROW_AS_RATER, interleaved(people), role="rater"))
     heading = ", ".join(column.heading for column in bot_columns) or "(the headings)"
     columns.append(Column(heading, interleaved(names), role="bot"))
@@ -148,7 +148,7 @@ def _stacked(
         parts = [slot[question] for slot in slots if question in slot]
         cells = interleaved([slot[question].cells if question in slot else blank for slot in slots])
         heading = ", ".join(part.heading for part in parts)
-        columns.append(Column(heading, cells, label=question, aside=parts[0].aside))
+        columns.append(replace(parts[0], heading=heading, cells=cells, label=question, text=""))
     return replace(
         table, columns=columns, rows=[replace(r, chats=()) for r in table.rows for _ in slots]
     )

@@ -21,12 +21,13 @@ COLUMNS = ["dialogue", "source_id", "bot", "log_success", "people_success", "mea
 def log_outcome_section(data: ReportData) -> Section | None:
     views = [view for view in data.dataset.analysed() if view.dialogue.log_outcome]
     asked = (q for q in (data.plan.question, *data.study.questions) if q and _gives_verdicts(q))
-    question = next(asked, None)
+    if (question := next(asked, None)) is None:
+        return None
     answers: dict[str, list[tuple[View, float]]] = defaultdict(list)
-    for view in views if question else ():
+    for view in views:
         answers[view.dialogue.id] += [(view, value) for value in _values(view, question)]
     values = [value for each in answers.values() for _, value in each]
-    if not (question and values):
+    if not values:
         return None
     if question.is_rating:
         ends = (

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from chatbots.readers.layouts.logged import LogRecord
 from chatbots.readers.messages.events import as_text
 from chatbots.readers.messages.finding import read_turns
@@ -10,7 +12,7 @@ from chatbots.readers.table import Row, Table
 
 class _Action(LogRecord):
     name: str
-    kwargs: dict[str, Any] = {}
+    arguments: dict[str, Any] = Field({}, alias="kwargs")
 
 
 class _Task(LogRecord):
@@ -46,7 +48,7 @@ def rows_of(record: dict[str, Any]) -> list[Row] | str:
 
 
 def _expected(task: _Task) -> str:
-    calls = [f"- `{each.name}` with `{as_text(each.kwargs)}`" for each in task.actions]
+    calls = [f"- `{each.name}` with `{as_text(each.arguments)}`" for each in task.actions]
     told = [f"- The customer is told: {text}" for text in task.outputs]
     return "\n".join(calls + told) or "No call changes the database."
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 from typing import Any
@@ -37,7 +37,7 @@ def speaker_of(message: Any) -> str | None:
     return "" if parts.reader_of(message) or str(message.get("type")).startswith("mcp_") else None
 
 
-def events_of(messages: str | Sequence[Any]) -> list[Event]:
+def events_of(messages: Any) -> list[Event]:
     if isinstance(messages, str):
         cut = LABEL.split(messages)[1:]
         messages = [

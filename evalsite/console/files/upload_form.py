@@ -19,6 +19,7 @@ FIELDS = {
     "rater_column": "Rater",
     "item_column": "Item",
     "winner_column": "Winner, for votes",
+    "winner_codes": "Codes of votes",
     "ratings": "Ratings",
     "wide": "Bots that the headings name",
     "scale": "Answers that are words",
@@ -30,6 +31,8 @@ CHOICES = {"file": "Each file is one bot", "none": "There is none"}
 def as_field(cure: Cure) -> str:
     if cure.option not in FIELDS:
         return f"the choice “{USES[cure.option.removesuffix('_file')]}” for that file"
+    if cure.option == "ratings":
+        return "the ticks under “Ratings”"
     value = ", ".join(CHOICES.get(each, each) for each in cure.value)
     return (
         f"“{value}” under “{FIELDS[cure.option]}”"
@@ -52,7 +55,7 @@ def options_from(query: QueryDict, names: Sequence[str]) -> Options:
     # A column that was taken for a rating is still ticked when it is chosen as something else.
     ratings = [name for name in query.getlist("ratings") if name not in (*bots, *roles.values())]
     columns = {"bot_column": bots, **roles, "ratings": ratings, "wide": query.get("wide")}
-    columns["scale"] = _lines(query, "scale")
+    columns |= {"scale": _lines(query, "scale"), "winner_codes": query.get("winner_codes")}
     options = {
         "sources": named["source"],
         "columns": {key: value for key, value in columns.items() if value},
@@ -93,6 +96,10 @@ class MappingForm(forms.Form):
         label=FIELDS["wide"],
         help_text="If each bot has its own columns, list the bots with commas.",
     )
+    winner_codes = forms.CharField(
+        label=FIELDS["winner_codes"],
+        help_text="For the first bot, the second, a tie and both bad, as in a,b,c.",
+    )
     scale = _lines_field(FIELDS["scale"], "A scale on each line, as in Bad,Fair,Good.")
     judge_column = _lines_field(
         FIELDS["judge_column"], "One on each line, as in overall=gpt4_score."
@@ -116,7 +123,8 @@ class MappingForm(forms.Form):
             label = f"Automatic: {guess}" if taken and not query.get(key) else "Automatic"
             special = [choice for choice in CHOICES.items() if choice[0] == others.get(key)]
             self._offer(key, [("", label), *columns, *special])
-        self._offer("ratings", columns)
+        about = reading.get("about", {})
+        self._offer("ratings", [(c, f"{c} ({about[c]})" if c in about else c) for c in headings])
         for key, offered in (("primary", "questions"), ("baseline", "bots")):
             self._offer(key, [("", "None"), *((name, name) for name in reading.get(offered, ()))])
         for number, name in enumerate(names if len(names) > 1 else ()):
@@ -133,6 +141,6 @@ class MappingForm(forms.Form):
             "files": [key for key in self.fields if key.startswith("use_")],
             "columns": ["bot", "rater", "item", "second_bot", "winner"],
             "plan": ["primary", "baseline"],
-            "rare": ["wide", "scale", "judge_column"],
+            "rare": ["wide", "winner_codes", "scale", "judge_column"],
         }
         return {group: [self[key] for key in each] for group, each in keys.items()}

@@ -28,7 +28,7 @@ from surveys.studies.kept_reports import uploads_folder
 KEPT_DAYS = 7
 MOST_FILES = 10
 LONGEST_NAME = 160  # In bytes, which is what a file system limits.
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".ndjson")
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".zip", ".json", ".jsonl", ".ndjson")
 
 Options = dict[str, Any]  # The keywords of `load` and `build_report`, with files by their names.
 

@@ -60,7 +60,8 @@ def test_qualtrics(read, headers, real, preview, done, undone, low, high):
         row(real, done, high, "p3", "wren"),
     ]
     found = read(as_csv(QUALTRICS, *headers, *responses))
-    assert ratings(found) == [("kite", "p1", {"q2": 2}), ("wren", "p3", {"q2": 5})]
+    name = "the_bot_was_kind." if headers else "q2"
+    assert ratings(found) == [("kite", "p1", {name: 2}), ("wren", "p3", {name: 5})]
     assert found.skipped == {"a preview": 1, "unfinished": 1}
     assert found.study.questions[0].text == ("The bot was kind." if headers else "")
 
