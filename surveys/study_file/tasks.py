@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from chatbots.bots.agents.spec import HttpSpec
+from chatbots.bots.placeholders import names_in
 from chatbots.bots.spec import LanguageModelSpec
 from chatbots.errors import UserError
 from chatbots.files.json_records import read_json_values
@@ -88,6 +90,8 @@ def context_warnings(protocol: Protocol, tasks: list[Task]) -> Iterator[str]:
     for name, bot in protocol.bots.items():
         if isinstance(bot, LanguageModelSpec) and "{context}" not in bot.system_prompt:
             yield f"The prompt of {name} has no {{context}}, so it never gets a task's context."
+        elif isinstance(bot, HttpSpec) and "context" not in names_in(bot.body):
+            yield f"The body of {name} has no {{context}}, so it never gets a task's context."
 
 
 def _task(place: str, fields: Any, number: int) -> Task:
