@@ -233,6 +233,7 @@ class Task(Record):
     name: str
     text: str = ""
     context: str = ""  # What only the bot was told.
+    expected: str = ""  # What a good bot does, which neither the bot nor the worker was told.
 
 
 class Decision(Record):

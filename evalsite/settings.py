@@ -127,6 +127,7 @@ WEIGHTS_IN_DATABASE = "postgresql" in DATABASES["default"]["ENGINE"]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CHANNEL_LAYERS = {"default": channel_layer(REDIS_URL)}
 
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # A rating page can ask about hundreds of steps.
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # Serves the packages' own files, with no step to collect them.
 

@@ -103,7 +103,7 @@ def read_design(study: models.Study) -> records.Study:
         protocol=protocol,
         status=study.status,
         design_hash=design_hash(study),
-        tasks=tuple(study.tasks.values("name", "text", "context")),
+        tasks=tuple(study.tasks.values("name", "text", "context", "expected")),
         decisions=tuple(each for look in latest.values() for each in look.decisions),
     )
 

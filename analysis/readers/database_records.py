@@ -113,7 +113,13 @@ def read_trials(chosen: QuerySet[models.Trial]) -> list[records.Trial]:
     )
     workers = chosen.values("participation")
     answers = models.Answer.objects.filter(participation__in=workers).values(
-        "participation_id", "seat_id", "trial_id", "turn", "message__position", *ANSWER_FIELDS
+        "participation_id",
+        "seat_id",
+        "trial_id",
+        "turn",
+        "step",
+        "message__position",
+        *ANSWER_FIELDS,
     )
     flags = models.Flag.objects.filter(participation__in=workers).order_by("kind").values()
     showings_of = grouped(showings, "trial_id")

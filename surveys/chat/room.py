@@ -19,7 +19,7 @@ from surveys.chat.rules import MessageRefused, check_message
 from surveys.lib.message_text import as_written
 from surveys.models import Answer, Dialogue, Message, ReplyJob, Study, rows
 from surveys.models.participation import CHATTING
-from surveys.sitting.display import shown_message
+from surveys.sitting.display import Display
 from surveys.sitting.pages.sequence import move_on
 from surveys.sitting.turns import add_message, end_chat, load_columns, load_messages
 from surveys.study_file.questions import ButtonQuestion
@@ -157,8 +157,9 @@ class Room:
 
     def _describe(self, position: int) -> dict[str, Any]:
         mine = position % 2 == self.seat.side
+        display = Display(self.protocol)
         shown = [
-            {**shown_message(self.protocol, messages[position], mine=mine), "questions": []}
+            {**display.in_chat(messages[position], mine=mine), "questions": []}
             for messages in self.transcripts
         ]
         if mine or not self.is_side_by_side:

@@ -158,6 +158,23 @@ class Migration(migrations.Migration):
                 name="one_answer_per_page",
             ),
         ),
+        migrations.AddField("answer", "step", models.PositiveSmallIntegerField(null=True)),
+        migrations.RemoveConstraint("answer", "one_answer_per_message"),
+        migrations.AddConstraint(
+            "answer",
+            models.UniqueConstraint(
+                condition=Q(step=None),
+                fields=("participation", "message", "question"),
+                name="one_answer_per_reply",
+            ),
+        ),
+        migrations.AddConstraint(
+            "answer",
+            models.UniqueConstraint(
+                fields=("participation", "message", "step", "question"), name="one_answer_per_step"
+            ),
+        ),
+        migrations.AddField("studytask", "expected", models.TextField(blank=True)),
         migrations.RunPython(fill_in_pages),
         migrations.AddField("replyjob", "is_started", models.BooleanField(default=False)),
         migrations.CreateModel(

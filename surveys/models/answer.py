@@ -30,6 +30,7 @@ class Answer(models.Model):
     # The seat from which the dialogue was seen: the answer is about whoever sat opposite.
     seat = models.ForeignKey(Seat, models.PROTECT, null=True, related_name="answers")
     message = models.ForeignKey(Message, models.PROTECT, null=True, related_name="answers")
+    step = models.PositiveSmallIntegerField(null=True)  # Its index among the message's steps.
     trial = models.ForeignKey(Trial, models.PROTECT, null=True, related_name="answers")
     turn = models.PositiveSmallIntegerField(null=True)  # How many replies each bot had given.
     page = models.CharField(max_length=20)  # Where it was given, so a question can be asked twice.
@@ -57,7 +58,12 @@ class Answer(models.Model):
                 name="one_answer_per_partner",
             ),
             models.UniqueConstraint(
-                fields=["participation", "message", "question"], name="one_answer_per_message"
+                fields=["participation", "message", "question"],
+                condition=Q(step=None),
+                name="one_answer_per_reply",
+            ),
+            models.UniqueConstraint(
+                fields=["participation", "message", "step", "question"], name="one_answer_per_step"
             ),
             models.UniqueConstraint(
                 fields=["trial", "question"], condition=Q(turn=None), name="one_answer_per_trial"

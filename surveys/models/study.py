@@ -184,6 +184,7 @@ class StudyTask(models.Model):
     name = models.CharField(max_length=100)
     text = models.TextField()  # Markdown, for the worker.
     context = models.TextField(blank=True)  # For the bot alone.
+    expected = models.TextField(blank=True)  # For the judge and the researcher.
 
     class Meta:
         ordering = ["pk"]

@@ -47,7 +47,8 @@ class Page:
         for fieldset in self.soup.select("[data-question]"):
             name = str(fieldset.select("[name]")[0]["name"])
             options = fieldset.select("[type=radio], [type=checkbox], option")
-            offered = [str(option["value"]) for option in options if option["value"]]
+            offered = [str(option["value"]) for option in options if option.get("value")]
+            offered += [str(each["data-reply"]) for each in fieldset.select("[data-reply]")]
             question = questions[str(fieldset["data-question"])]
             fields[name] = question.simulate(offered, rng)
             column = int(name.startswith("b") and "-" in name)  # By the prefix of B's fields.

@@ -21,6 +21,7 @@ def to_record(plan: Plan, bot: str, item: Item, turns: tuple[Turn, ...]) -> Reco
         "model": bot,
         "item": item.name,
         "task_text": item.task_text,
+        "expected": item.expected,
         "human_persona": list(item.user.persona),
         "bot_persona": list(item.bot.persona),
         "provenance": "model-written",

@@ -37,6 +37,7 @@ class Item:
     task_text: str
     user: Conversation
     bot: Conversation
+    expected: str = ""  # Neither side is told.
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ def _items(study: Study, count: int | None) -> list[Item]:
                 name, text = tasks[number].name, translated(tasks[number].text)
             user = replace(user, context=f"The person was given this task:\n{text}")
             bot = replace(bot, context=tasks[number].context, task=text)
-        items.append(Item(name, text, user, bot))
+        items.append(Item(name, text, user, bot, tasks[number].expected if tasks else ""))
     return items
 
 

@@ -19,9 +19,15 @@ class Questionnaire(QuestionForm):
         seat: Seat | None = None,
         data: QueryDict | None = None,
         prefix: str | None = None,
+        reply: str = "",
     ) -> None:
         self.participation, self.seat = participation, seat
-        super().__init__(questions, _subject(participation, seat), data, prefix)
+        super().__init__(
+            questions,
+            Subject(reply=reply) if reply else _subject(participation, seat),
+            data,
+            prefix,
+        )
 
     def answers(self) -> list[Answer]:
         """The answers of a valid form, not yet stored."""

@@ -5,8 +5,9 @@ from typing import Any
 
 from django.http import QueryDict
 
-from surveys.models import Answer, Participation, Seat, Trial
-from surveys.sitting.display import shown_message
+from surveys.lib.reply_markdown import reply_html
+from surveys.models import Answer, Message, Participation, Seat, Trial
+from surveys.sitting.display import Display
 from surveys.sitting.questionnaire import Questionnaire, with_attention_checks
 from surveys.study_file.known_answers import is_as_known
 from surveys.study_file.questions import Question
@@ -19,7 +20,7 @@ class Column:
     """One of the trial's dialogues, with the questions about it."""
 
     seat: Seat
-    transcript: list[dict[str, Any]]  # A stored reply's questions are under the key "form".
+    transcript: list[dict[str, Any]]  # A reply's or step's questions are under the key "form".
     form: Questionnaire
 
 
@@ -42,6 +43,17 @@ class TrialForm:
     @property
     def errors(self) -> bool:
         return any(form.errors for form, _ in self._parts)
+
+    @property
+    def asks_in_transcript(self) -> bool:
+        return any("message" in subject for _, subject in self._parts)
+
+    @property
+    def expected(self) -> list[dict[str, str]]:
+        """What a good bot would have done. A worker who chatted is never told."""
+        dialogues = [column.seat.dialogue for column in self.columns]
+        texts = (each.expected for each in dialogues if each.is_stored)
+        return [{"text": text, "html": reply_html(text)} for text in dict.fromkeys(texts) if text]
 
     @property
     def shared_turns(self) -> list[tuple[dict[str, Any], ...]]:
@@ -70,21 +82,43 @@ class TrialForm:
         return [each for each in self.protocol.questions_about(about) if each.is_for(bot)]
 
     def _column(self, seat: Seat, questions: list[Question], side: str) -> Column:
-        # In a live chat, the questions under replies have been answered already.
-        under_replies = self._asked("reply", seat) if seat.dialogue.is_stored else []
-        transcript = []
-        for message in seat.dialogue.messages.all():
-            shown = shown_message(self.protocol, message, mine=message.side == seat.side)
-            if under_replies and not shown["mine"]:
-                prefix = f"{side}m{message.position}"
-                shown["form"] = self._part(under_replies, seat, prefix, message=message)
-            transcript.append(shown)
+        messages = list(seat.dialogue.messages.all())
+        display = Display(self.protocol, messages)
+        transcript = [
+            display.message(message, mine=True)
+            if message.side == seat.side
+            else self._reply(display, seat, message, f"{side}m{message.position}")
+            for message in messages
+        ]
         return Column(seat, transcript, self._part(questions, seat, side))
 
+    def _reply(self, display: Display, seat: Seat, message: Message, prefix: str) -> dict[str, Any]:
+        # In a live chat, those that can be answered with a click have been answered already.
+        questions = [
+            each
+            for each in self._asked("reply", seat)
+            if (message.text if each.works_on_text else seat.dialogue.is_stored)
+        ]
+        to_work_on = any(each.works_on_text for each in questions)
+        shown = display.message(message, mine=False, to_work_on=to_work_on)
+        about_steps = self._asked("step", seat)
+        for step in shown.get("steps", ()):
+            if about_steps and step["kind"] == "tool":
+                subject = {"message": message, "step": step["index"]}
+                step["form"] = self._part(about_steps, seat, f"{prefix}s{step['index']}", **subject)
+        if questions:
+            shown["form"] = self._part(questions, seat, prefix, shown["text"], message=message)
+        return shown
+
     def _part(
-        self, questions: list[Question], seat: Seat | None, prefix: str, **subject: Any
+        self,
+        questions: list[Question],
+        seat: Seat | None,
+        prefix: str,
+        reply: str = "",
+        **subject: Any,
     ) -> Questionnaire:
-        form = Questionnaire(questions, self.worker, seat, self.data, prefix or None)
+        form = Questionnaire(questions, self.worker, seat, self.data, prefix or None, reply)
         self._parts.append((form, subject))
         return form
 

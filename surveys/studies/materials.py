@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 
 from chatbots.conversation import Step, Turn
 from chatbots.personas import Persona
@@ -76,13 +76,18 @@ def design_hash(study: Study) -> str:
     settings = json.loads(study.protocol_json)
     design = {key: settings[key] for key in settings.keys() - NOT_IN_DESIGN}
     personas = list(study.personas.values_list("facts", flat=True))
-    tasks = [astuple(task) for task in tasks_of(study)]
+    # An empty `expected` is left out, so that a hash preregistered without one still holds.
+    tasks = [astuple(task)[: 4 if task.expected else 3] for task in tasks_of(study)]
     return digest([design, personas, tasks, study.transcripts_hash, study.weight_hashes])
 
 
 def tasks_of(study: Study) -> list[Task]:
     """Those that are dealt to workers, which a transcript's task is not."""
-    rows = study.tasks.values_list("name", "text", "context") if study.protocol.tasks else ()
+    rows = (
+        study.tasks.values_list("name", "text", "context", "expected")
+        if study.protocol.tasks
+        else ()
+    )
     return [Task(*row) for row in rows]
 
 
@@ -135,7 +140,7 @@ def _stored_turn(turn: Turn) -> Turn:
 
 
 def _store_tasks(study: Study, tasks: list[Task]) -> list[StudyTask]:
-    rows = (StudyTask(study=study, name=t.name, text=t.text, context=t.context) for t in tasks)
+    rows = (StudyTask(study=study, **asdict(task)) for task in tasks)
     return StudyTask.objects.bulk_create(rows, BATCH)
 
 

@@ -16,6 +16,7 @@ TO_FILL_IN = "(For the authors to fill in.)"
 SUBJECTS = {
     "partner": "about each dialogue",
     "reply": "about each reply",
+    "step": "about each call of a tool",
     "trial": "about each pair",
     "turn": "after each pair of replies",
     "sitting": "at the end",

@@ -100,7 +100,7 @@ def _compares_bots(question: BaseQuestion) -> bool:
     kind = getattr(question, "type", "")
     if kind in ("preference", "vote"):
         return True
-    return kind != "text" and question.about in ("partner", "reply")
+    return kind != "text" and not question.works_on_text and question.about in ("partner", "reply")
 
 
 def _widest_difference(question: Any) -> float | None:

@@ -21,6 +21,7 @@ class Chat(Section):
     markdown: bool = False  # Show the partner's lists, tables and code as such.
     stream: bool = False  # Show a reply while it is written.
     stream_speed: int = Field(200, ge=50, le=5000)  # Characters a second, for every bot alike.
+    steps: bool = False  # Show a worker who chats the tools that the bot called.
     refuse_copied_persona: bool = True
     typing_delay: tuple[Seconds, Seconds] = (3, 6)  # The shortest and the longest.
     message_seconds: int = Field(240, ge=1, le=3600)
@@ -64,6 +65,8 @@ class Chat(Section):
             raise ValueError(
                 "with a human arm, remove chat.stream: a person's message arrives all at once"
             )
+        if self.steps:
+            raise ValueError("with a human arm, remove chat.steps: only a bot calls tools")
         if "first_speaker" in stated and self.first_speaker != "random":
             raise ValueError(
                 'with a human arm, set chat.first_speaker = "random": '

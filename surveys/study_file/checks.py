@@ -66,6 +66,11 @@ def _check_chatting(protocol: Protocol, kinds: set[str]) -> None:
             raise ValueError(f"{key} is about a file of transcripts; add one, or remove {key}")
     if "stored" in kinds:
         raise ValueError('a bot of the kind "stored" cannot chat; choose another kind')
+    if (about_steps := protocol.questions_about("step")) and not protocol.chat.steps:
+        raise ValueError(
+            f"{about_steps[0].name} is about steps, which a worker who chats does not see; "
+            "set chat.steps = true"
+        )
     if protocol.trial_kind.is_pair and kinds & {"human", "wizard"}:
         raise ValueError("side_by_side compares two bots; remove the human arm or the wizard")
     if protocol.tasks and "human" in kinds:

@@ -200,10 +200,12 @@ class Protocol(Section):
 
     def asks_ratings_of(self, *bots: str) -> bool:
         """Whether a trial of these bots has questions other than those inside the chat."""
-        elsewhere = {"worker", "sitting", *(("reply", "turn") if self.trial_kind.is_live else ())}
         has_checks = bool(self.named_attention_checks) and self.page_of_checks == "rating"
         return has_checks or any(
-            q.about not in elsewhere and q.is_for(*bots) for q in self.questions
+            question.is_for(*bots)
+            and question.about not in ("worker", "sitting")
+            and not (question.is_asked_in_chat and self.trial_kind.is_live)
+            for question in self.questions
         )
 
     def questions_asked(self, when: Literal["before", "after"]) -> list[Question]:

@@ -234,8 +234,10 @@ def _validated(table: dict[str, Any]) -> Protocol:
     return protocol
 
 
-def _locate(key: str, source: str, builtin: Path, find: Callable[[str, str], Path]) -> Path:
-    path = builtin if source == "builtin" else find(key, source)
+def _locate(
+    key: str, source: str, builtin: Mapping[str, Path], find: Callable[[str, str], Path]
+) -> Path:
+    path = builtin.get(source) or find(key, source)
     if not path.exists():
         raise StudyFileError(
             f'{key}: there is no file {path.name}; give "builtin" or a path '
@@ -247,7 +249,7 @@ def _locate(key: str, source: str, builtin: Path, find: Callable[[str, str], Pat
 def _read_tasks(protocol: Protocol, find: Callable[[str, str], Path]) -> list[Task]:
     if not protocol.tasks:
         return []
-    path = _locate("tasks", protocol.tasks, task_files.BUILTIN_FILE, find)
+    path = _locate("tasks", protocol.tasks, {"builtin": task_files.BUILTIN_FILE}, find)
     try:
         tasks = task_files.read_tasks(path)
     except UserError as error:
@@ -266,7 +268,7 @@ def _read_transcripts(
     assert protocol.transcripts
     try:
         if kept is None:
-            path = _locate("transcripts", protocol.transcripts, transcript_files.BUILTIN_FILE, find)
+            path = _locate("transcripts", protocol.transcripts, transcript_files.BUILTIN, find)
             kept = read_transcripts(path, protocol.bot_column, protocol.item_column)
         return transcript_files.fit_to_study(kept, protocol)
     except StudyFileError:

@@ -21,8 +21,8 @@ from surveys.study_file.protocol import Protocol
 BUILTIN_FILE = Path(__file__).with_name("samples") / "tasks.toml"
 MAX_TASKS = 5000
 MAX_TOML_BYTES = 5_000_000
-LIMITS = {"name": 100, "text": 20_000, "context": 100_000}  # In characters.
-KEYS = ("text", "context", "name", "id")
+LIMITS = {"name": 100, "text": 20_000, "context": 100_000, "expected": 20_000}  # In characters.
+KEYS = ("text", "context", "expected", "name", "id")
 
 Located = tuple[str, dict[str, Any]]
 
@@ -32,6 +32,7 @@ class Task:
     name: str  # It stands for the task in reports and exports.
     text: str  # Markdown, for the worker.
     context: str = ""  # For the bot alone.
+    expected: str = ""  # What a good bot does, for whoever judges the chat afterwards.
 
 
 def read_tasks(path: Path) -> list[Task]:
@@ -57,9 +58,12 @@ def describe_tasks(tasks: list[Task]) -> list[str]:
     if not tasks:
         return []
     first, with_context = tasks[0], sum(bool(task.context) for task in tasks)
+    expecting = sum(bool(task.expected) for task in tasks)
+    seen_by = "The judge sees that, and neither the bot nor the worker does."
     return [
         f"Read {len(tasks):,} task{'s' * (len(tasks) != 1)}, {with_context:,} with a context.",
         f"The first is called {first.name}: {one_line(first.text)[:200]}",
+        *([f"Tasks that say what is `expected`: {expecting:,}. {seen_by}"] if expecting else []),
     ]
 
 
@@ -99,13 +103,18 @@ def _task(place: str, fields: Any, number: int) -> Task:
         raise UserError(f"{place}: a task needs the key `text`, and may have `name` and `context`.")
     given = {column_key(key): value for key, value in fields.items() if value not in (None, "")}
     name = given.get("name", given.get("id", f"task-{number}"))
-    values = {"name": str(name), "text": given.get("text", ""), "context": given.get("context", "")}
+    values = {
+        "name": str(name),
+        **{key: given.get(key, "") for key in ("text", "context", "expected")},
+    }
     for key, value in values.items():
         if not isinstance(value, str):
             raise UserError(f"{place}: its `{key}` must be text. Put it in quotes.")
         if len(value) > LIMITS[key]:
             raise UserError(f"{place}: its `{key}` is over {LIMITS[key]:,} characters. Shorten it.")
-    task = Task(one_line(values["name"]), as_written(values["text"]), as_written(values["context"]))
+    task = Task(
+        one_line(values.pop("name")), **{key: as_written(each) for key, each in values.items()}
+    )
     if not task.text:
         raise UserError(f"{place}: this task has no `text` for the worker. Add it.")
     return task

@@ -10,9 +10,13 @@ from chatbots.transcripts import Transcript, TranscriptFile
 from surveys.lib.message_text import one_line
 from surveys.study_file.protocol import Protocol
 
-BUILTIN_FILE = Path(__file__).with_name("samples") / "transcripts.jsonl"
+_SAMPLES = Path(__file__).with_name("samples")
+BUILTIN = {"builtin": _SAMPLES / "transcripts.jsonl", "builtin-agent": _SAMPLES / "agent.jsonl"}
 MAX_TRANSCRIPTS = 20_000
-MAX_MESSAGES = 200  # In one transcript. A form with questions under each reply must stay small.
+# Of one transcript. Its page, with questions under each reply and step, must stay small.
+MAX_MESSAGES, MAX_STEPS = 200, 500
+MAX_MESSAGE_CHARS, MAX_CHARS = 100_000, 1_000_000
+MAX_STEP_CHARS = 1_000_000  # A page shows only the start of a step that is this long.
 
 
 def fit_to_study(file: TranscriptFile, protocol: Protocol) -> TranscriptFile:
@@ -20,10 +24,8 @@ def fit_to_study(file: TranscriptFile, protocol: Protocol) -> TranscriptFile:
     transcripts, account = file.transcripts, list(file.account)
     if len(transcripts) > MAX_TRANSCRIPTS:
         raise UserError(f"there are over {MAX_TRANSCRIPTS:,}; give a random sample of them")
-    if (longest := max(transcripts, key=lambda each: len(each.turns))).turns[MAX_MESSAGES:]:
-        raise UserError(
-            f"{longest.id} has over {MAX_MESSAGES} messages; shorten it or leave it out"
-        )
+    for each in transcripts:
+        _check_size(each)
     if protocol.side_by_side:
         transcripts = _with_tasks_as_items(transcripts)
     checks = _checks(transcripts, protocol)
@@ -72,6 +74,26 @@ def describe_sample(transcripts: list[Transcript]) -> list[str]:
         return []
     turns = [f"  {turn.speaker}: {one_line(turn.text)[:150]}" for turn in first.turns[:4]]
     return [f"The first has the id {first.id} and the bot {first.bot}. It begins:", *turns]
+
+
+def _check_size(transcript: Transcript) -> None:
+    said = [len(turn.said) for turn in transcript.turns]
+    steps = [
+        len(step.text) + len(step.arguments) + len(step.result or "")
+        for turn in transcript.turns
+        for step in turn.steps
+    ]
+    task = max(len(transcript.task_text), len(transcript.expected))
+    for size, most, what in (
+        (len(said), MAX_MESSAGES, "messages"),
+        (max(said, default=0), MAX_MESSAGE_CHARS, "characters in one message"),
+        (sum(said), MAX_CHARS, "characters in its messages"),
+        (task, MAX_MESSAGE_CHARS, "characters in its task or in what is expected"),
+        (len(steps), MAX_STEPS, "steps"),
+        (max(steps, default=0), MAX_STEP_CHARS, "characters in one step"),
+    ):
+        if size > most:
+            raise UserError(f"{transcript.id} has over {most:,} {what}; shorten it or leave it out")
 
 
 def _with_tasks_as_items(transcripts: list[Transcript]) -> list[Transcript]:

@@ -75,6 +75,9 @@ def _what_was_dropped(sitting: Participation, data: QueryDict) -> str:
 
 def _contents(answers: list[Answer]) -> dict[object, tuple[object, str]]:
     return {
-        (answer.question, answer.seat_id, answer.message_id): (answer.value, answer.reason)
+        (answer.question, answer.seat_id, answer.message_id, answer.step): (
+            answer.value,
+            answer.reason,
+        )
         for answer in answers
     }

@@ -4,6 +4,7 @@ import threading
 
 from chatbots.bots.base import BotError, Reply
 from chatbots.bots.plugins import register
+from chatbots.conversation import Step
 
 gate = threading.Event()
 asked = threading.Event()
@@ -33,6 +34,15 @@ class WritingBot:
             self.breaks_off = False
             raise BotError("The stream broke off.")
         return Reply(self.text)
+
+
+class RefundingAgent:
+    def reply(self, conversation):
+        call = Step(
+            "tool", name="refund", arguments='{"id": "<b>\\ud83d"}', result="No.", is_error=True
+        )
+        steps = Step("reasoning", text="a secret plan"), Step("text", text="One moment."), call
+        return Reply("It is **done**.", steps=steps)
 
 
 class BrokenBot:

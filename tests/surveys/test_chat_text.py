@@ -187,4 +187,4 @@ def test_a_worker_is_told_that_a_reply_was_filtered_and_goes_on(db):
     run_owed_replies()
     Message.objects.filter(position=1).update(text="", details={"filtered": True})
     assert "content filter" in worker.state()["messages"][1]["note"]
-    assert "A content filter blocked this reply." in worker.chat().page()
+    assert "A content filter stopped this reply." in worker.chat().page()

@@ -7,8 +7,8 @@ from django.db.models import Prefetch, QuerySet
 
 from chatbots.bots.base import Turn
 from chatbots.self_assessment.detector import load_detector
-from surveys.lib.reply_markdown import reply_html
 from surveys.lib.seen import Facts
+from surveys.lib.shown_reply import EVERYTHING, ReplyView, chars_for_each
 from surveys.models import Answer, Dialogue, Message, Participation, Seat, Showing, Trial
 from surveys.models.trial import exclusion_of_dialogue
 
@@ -25,13 +25,28 @@ class Line:
     is_worker: bool
     on_right: bool
     turn: int  # Of this speaker, from 1.
-    answers: list[Answer]
-    is_markdown: bool = False
+    answers: list[Answer]  # About the message, and about its steps.
+    view: ReplyView
 
     @property
-    def shown(self) -> dict[str, str]:
-        text = self.message.text
-        return {"text": text, "html": reply_html(text) if self.is_markdown else ""}
+    def shown(self) -> dict[str, Any]:
+        message = self.message
+        is_filtered = bool(message.details.get("filtered"))
+        shown = self.view.show(message.text, message.steps, is_filtered=is_filtered)
+        for step in shown.get("steps", ()):
+            step["answers"] = self._badges(step["index"])
+        return shown
+
+    @property
+    def badges(self) -> list[str]:
+        return self._badges(None)
+
+    def _badges(self, step: int | None) -> list[str]:
+        return [
+            f"{each.question.replace('_', ' ')}: {answer_text(each.value, self.message.text)}"
+            for each in self.answers
+            if each.step == step
+        ]
 
 
 @dataclass(frozen=True)
@@ -72,6 +87,19 @@ class Transcript:
         return all(side.seat.kind == Seat.Kind.HUMAN for side in self.sides)
 
 
+def answer_text(value: object, reply: str = "") -> str:
+    """A checklist's value lists what was ticked, and a span's lists the marks in `reply`."""
+    if not isinstance(value, list):
+        return str(value) or "None"
+    parts = (
+        f"“{reply[each['start'] : each['end']]}” {each['label']}".strip()
+        if isinstance(each, dict)
+        else str(each)
+        for each in value
+    )
+    return "; ".join(parts) or "None"
+
+
 def read_transcripts(
     dialogues: QuerySet[Dialogue], workers: QuerySet[Participation] | None = None
 ) -> list[Transcript]:
@@ -102,6 +130,8 @@ def _transcript(dialogue: Dialogue) -> Transcript:
         )
         for seat in seats
     ]
+    step_chars = chars_for_each(message.steps for message in dialogue.messages.all())
+    markdown = dialogue.study.protocol.chat.markdown
     lines = [
         Line(
             message,
@@ -110,7 +140,7 @@ def _transcript(dialogue: Dialogue) -> Transcript:
             on_right=message.side == workers[0],
             turn=message.position // 2 + 1,
             answers=[each for each in answers if each.message_id == message.pk],
-            is_markdown=dialogue.study.protocol.chat.markdown and workers != [message.side],
+            view=ReplyView(markdown and workers != [message.side], EVERYTHING, step_chars),
         )
         for message in dialogue.messages.all()
     ]

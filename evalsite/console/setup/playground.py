@@ -21,6 +21,7 @@ from chatbots.personas import builtin_personas
 from evalsite.console.pages import cleaned
 from surveys.lib.message_text import as_written
 from surveys.lib.reply_markdown import reply_html
+from surveys.lib.shown_reply import EVERYTHING, ReplyView, chars_for_each
 from surveys.models import Arm, Study, Usage
 from surveys.sitting.personas import persona_pool
 from surveys.studies.lifecycle import is_replaced, versions_of
@@ -139,15 +140,16 @@ def say(request: HttpRequest) -> HttpResponse:
     chat = _so_far(chat, [*earlier, said["text"]], request.POST.getlist("done"))
     started = time.perf_counter()
     reply = _ask(stage, chat)
-    text = reply.turn.said
+    steps = [step.as_json() for step in reply.steps]
     is_markdown = stage.arm and stage.arm.study.protocol.chat.markdown
+    view = ReplyView(bool(is_markdown), EVERYTHING, chars_for_each([steps]))
     kept = tuple(step for step in reply.steps if step.kind != "reasoning")
     context = {
         "text": said["text"],
         "said": {"text": said["text"]},
         "reply": reply,
         "done": Done(steps=kept, session=continued(chat, reply).session).model_dump_json(),
-        "shown": {"text": text, "html": reply_html(text) if is_markdown else ""},
+        "shown": view.show(reply.text, steps, is_filtered=reply.is_filtered),
         "seconds": time.perf_counter() - started,
         "candidates": reply.details.get("candidates", []) if stage.spec.rerank else [],
     }

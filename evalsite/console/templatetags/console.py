@@ -8,7 +8,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 
 from evalsite.console.access import may_open
-from evalsite.console.chats.transcripts import exclusion_facts
+from evalsite.console.chats.transcripts import answer_text, exclusion_facts
 from evalsite.console.controls import in_console_words
 from evalsite.console.pages import study_url
 from surveys.chat.probes import explain_pause
@@ -77,12 +77,6 @@ def page_link(context: RequestContext, key: str, number: int) -> str:
 @register.filter
 def bot_pause(study: Study) -> list[str]:
     return explain_pause(study)
-
-
-@register.filter
-def answer_text(value: object) -> str:
-    """A checklist's value is the list of what was ticked."""
-    return ("; ".join(value) if isinstance(value, list) else str(value)) or "None"
 
 
 @register.filter

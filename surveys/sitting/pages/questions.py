@@ -4,7 +4,7 @@ from typing import Any
 
 from surveys.models import Answer, Participation, Trial
 from surveys.models.participation import AFTER, CLOSING, CONSENT, SCREENING
-from surveys.sitting.display import shown_message
+from surveys.sitting.display import Display
 from surveys.sitting.leaving import leave
 from surveys.sitting.pages.base import Page, Part, QuestionPage
 from surveys.sitting.questionnaire import with_attention_checks
@@ -82,7 +82,7 @@ class Closing(QuestionPage):
 
     def _recap(self, trial: Trial) -> list[dict[str, Any]]:
         return [
-            shown_message(self.protocol, message, mine=message.side == seat.side)
+            Display(self.protocol).message(message, mine=message.side == seat.side)
             for seat in trial.seats()
             for message in seat.dialogue.messages.all()
         ]

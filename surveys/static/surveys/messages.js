@@ -53,9 +53,10 @@ function grow(change) {
 function itemFor(message) {
   const item = element("li", message.mine ? "mine" : "theirs");
   if (message.replies) {
-    item.append(pairOf(message.replies.map((reply) => bubbleFor(reply))));
+    item.append(pairOf(message.replies.map((reply) => withSteps(reply, bubbleFor(reply)))));
   } else {
-    const bubble = item.appendChild(bubbleFor(message));
+    const bubble = bubbleFor(message);
+    item.append(withSteps(message, bubble));
     // A <bdi> has no say in the direction of the text around it.
     bubble.prepend(element("bdi", "visually-hidden", `${text(message.mine ? "you" : "partner")} `));
   }
@@ -72,6 +73,14 @@ function bubbleFor(message) {
   }
   if (message.note) bubble.append(element("em", "absent", message.note));
   return bubble;
+}
+
+function withSteps(message, bubble) {
+  if (!message.steps_html) return bubble;
+  const reply = element("div", "reply");
+  reply.innerHTML = message.steps_html;
+  if (message.text || message.note) reply.append(bubble);
+  return reply;
 }
 
 function pairOf(bubbles) {

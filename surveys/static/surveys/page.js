@@ -114,4 +114,5 @@ all(".options.checklist").forEach(setUpChecklist);
 all("main form:not(#hand-back)").forEach((form) => form.addEventListener("submit", send));
 all("#hand-back").forEach((wayOut) => wayOut.addEventListener("click", needLine));
 guardAnswers();
+if (all(".marks, .rewrite").length) import("./marks.js");
 document.querySelector(".question.invalid")?.scrollIntoView({ block: "center" });

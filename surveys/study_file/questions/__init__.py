@@ -8,8 +8,10 @@ from surveys.study_file.questions.form import Given, QuestionForm
 from surveys.study_file.questions.numeric import NumericQuestion
 from surveys.study_file.questions.persona_guess import PersonaGuess
 from surveys.study_file.questions.preference import Preference
+from surveys.study_file.questions.rewrite import Rewrite
 from surveys.study_file.questions.scale import Scale
 from surveys.study_file.questions.slider import Slider
+from surveys.study_file.questions.span import Span
 from surveys.study_file.questions.table import QUESTION_TYPES, Question
 from surveys.study_file.questions.text import Text
 from surveys.study_file.questions.vote import Vote
@@ -29,8 +31,10 @@ __all__ = [
     "Preference",
     "Question",
     "QuestionForm",
+    "Rewrite",
     "Scale",
     "Slider",
+    "Span",
     "Subject",
     "Text",
     "Vote",

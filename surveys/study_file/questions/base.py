@@ -21,8 +21,10 @@ RESERVED_NAMES = frozenset(
 )
 When = Annotated[Literal["before", "after", "both"], AnyCase]
 # What an answer can be about. Only a ButtonQuestion can be asked under a reply.
-AboutOnAPage = Annotated[Literal["partner", "trial", "sitting", "worker"], AnyCase]
-AboutAnything = Annotated[Literal["partner", "reply", "trial", "sitting", "worker"], AnyCase]
+AboutOnAPage = Annotated[Literal["partner", "step", "trial", "sitting", "worker"], AnyCase]
+AboutAnything = Annotated[
+    Literal["partner", "reply", "step", "trial", "sitting", "worker"], AnyCase
+]
 
 
 def _fits_a_column(name: str) -> str:
@@ -46,6 +48,7 @@ class Subject:
     partners: Sequence[str] = ()  # The bots that the worker has met, in order.
     guess_options: Sequence[Sequence[str]] = ()
     partner_persona: Sequence[str] = ()
+    reply: str = ""  # The stored text of the reply that is asked about.
 
 
 class BaseQuestion(Section):
@@ -53,6 +56,8 @@ class BaseQuestion(Section):
 
     # How reports and exports treat the stored value. See `analysis.records.ValueKind`.
     value_kind: ClassVar[Literal["number", "option", "options", "text", "special"]]
+    # Such a question is about a reply's words. Even after a live chat it is on the rating page.
+    works_on_text: ClassVar[bool] = False
 
     name: ColumnName
     text: Line
@@ -85,8 +90,13 @@ class BaseQuestion(Section):
         return [self.text, self.help]
 
     def simulate(self, offered: list[str], rng: random.Random) -> str | list[str]:
-        """What a rehearsal sends. `offered` holds the values of the options on the page."""
+        """What a rehearsal sends. `offered` holds the page's options, or the reply to work on."""
         return rng.choice(offered)
+
+    @property
+    def is_asked_in_chat(self) -> bool:
+        """Whether a worker who chats answers it at once, under the reply."""
+        return self.about in ("reply", "turn") and not self.works_on_text
 
     @property
     def can_screen_out(self) -> bool:

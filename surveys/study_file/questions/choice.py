@@ -12,14 +12,14 @@ from surveys.study_file.questions.fields import Options, one_of
 from surveys.study_file.section import Line, OneOrMany
 
 
-def _distinct(options: tuple[str, ...]) -> tuple[str, ...]:
+def distinct(options: tuple[str, ...]) -> tuple[str, ...]:
     if len(set(options)) < len(options):
         raise ValueError("two options are the same; remove one")
     return options
 
 
 OptionList = Annotated[
-    tuple[Line, ...], Field(min_length=2, max_length=30), AfterValidator(_distinct)
+    tuple[Line, ...], Field(min_length=2, max_length=30), AfterValidator(distinct)
 ]
 
 

@@ -11,8 +11,10 @@ from surveys.study_file.questions.checklist import Checklist
 from surveys.study_file.questions.choice import Choice
 from surveys.study_file.questions.persona_guess import PersonaGuess
 from surveys.study_file.questions.preference import Preference
+from surveys.study_file.questions.rewrite import Rewrite
 from surveys.study_file.questions.scale import Scale
 from surveys.study_file.questions.slider import Slider
+from surveys.study_file.questions.span import Span
 from surveys.study_file.questions.text import Text
 from surveys.study_file.questions.vote import Vote
 from surveys.study_file.section import lower_case, plain_keys
@@ -26,6 +28,8 @@ QUESTION_TYPES: dict[str, type[BaseQuestion]] = {
     "persona_guess": PersonaGuess,
     "preference": Preference,
     "vote": Vote,
+    "span": Span,
+    "rewrite": Rewrite,
 }
 
 
