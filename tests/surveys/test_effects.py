@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from django.core.management import call_command
 
+from analysis.api import build_report, load
 from evalsite.server import serve_in_thread
 from surveys.models import Message, Participation
 from surveys.payments import review
@@ -238,6 +239,9 @@ def test_the_preset_is_rehearsed_and_paid_and_its_planted_effect_is_found(tmp_pa
     assert books(study, "simulated").paid == 12 * 267
     openings = Message.objects.filter(position=0).values_list("text", flat=True)
     assert set(openings) == {'You wrote: "Written by a simulated worker." Would you tell me more?'}
+    name, table = next(iter(build_report(load("effect")).tables.items()))
+    assert name == "effects" and table["bot"].tolist() == ["persuader"]
+    assert table["effect"][0] > 0.5
 
 
 def test_the_preregistration_states_the_measure_the_control_group_and_the_estimator():
@@ -245,7 +249,7 @@ def test_the_preregistration_states_the_measure_the_control_group_and_the_estima
     assert "attitude is the mean of support, harmful (reversed), would_vote." in text
     assert "after consent and again afterwards" in text
     assert "Workers in control answer the questions and have no chat." in text
-    assert "difference in mean attitude" in text and "Lin's regression" in text
+    assert "difference in adjusted mean attitude" in text and "(Lin, 2013)" in text
 
 
 def test_a_control_worker_is_reviewed_and_excluded_in_the_console_and_by_command():

@@ -7,7 +7,7 @@ from math import isnan
 import pandas as pd
 from markdown_it import MarkdownIt
 
-from analysis.records import Question
+from analysis.records import Measure, Question
 from analysis.report.data import ReportData
 from analysis.report.sections.agreement import agreement_sentence
 from analysis.report.table import Table, count, listed, number
@@ -19,6 +19,7 @@ from analysis.words import plural
 from surveys.study_file.protocol import Protocol
 
 UNKNOWN = "(for the authors to fill in)"
+MOST_POINTS = 10_000
 WIDGETS = {"slider": "A slider", "checklist": "Check boxes", "text": "A text box"}
 
 Entry = tuple[str, str, str]  # The datasheet's number, the topic, and the answer or "".
@@ -36,7 +37,7 @@ def datasheet_table(data: ReportData, analysis: str) -> Table:
         "3. Sample, raters and design": [*_sample(data), *_raters(data), *_design(data)],
         **{
             f"4. Criterion: {question.name}": _criterion(data, question)
-            for question in data.study.questions
+            for question in (*data.study.measures, *data.study.questions)
             if can_compare_on(question)
         },
         "4. Every criterion": [("4.3.10", "Effect sizes and tests", analysis)],
@@ -63,10 +64,11 @@ def datasheet_table(data: ReportData, analysis: str) -> Table:
 
 
 def _systems(data: ReportData) -> Iterator[Entry]:
-    has_chats = data.has_transcripts
+    bots = [bot for bot in data.study.bots if bot not in data.study.chatless]
+    has_chats = data.has_transcripts and bool(bots)
     yield "2.1", "Input", "Text: the dialogue so far." * has_chats
     yield "2.2", "Output", "Text: the next turn of a dialogue." * has_chats
-    yield "2.3", "Task", f"Dialogue. The systems are {listed(data.study.bots, 100)}." * has_chats
+    yield "2.3", "Task", f"Dialogue. The systems are {listed(bots, 100)}." * has_chats
     language = data.study.protocol and data.study.protocol.language
     pages = f"The raters' pages were in the language with the code {language}." if language else ""
     yield "2.4", "Input language", pages
@@ -195,12 +197,20 @@ def _criterion(data: ReportData, question: Question) -> Iterator[Entry]:
     yield "4.3.2", "Definition", ""
     if question.type != "preference":
         yield "4.3.3", "Size of the scale", count(len(values)) if values else ""
-        is_range = question.type == "slider" and bool(values)
+        is_range = (question.type == "slider" or isinstance(question, Measure)) and bool(values)
         yield "4.3.4", "Values", f"{values[0]} to {values[-1]}" if is_range else "; ".join(values)
     widget = WIDGETS.get(question.type, "Buttons") if data.study.protocol else ""
     yield "4.3.5", "How the scale was shown", widget
-    yield "4.3.7", "The question as asked", question.text if data.study.protocol else ""
-    if is_relative:
+    items = question.after if isinstance(question, Measure) else [question.name]
+    texts = {each.name: each.text for each in data.study.questions if data.study.protocol}
+    yield (
+        "4.3.7",
+        "The question as asked",
+        " ".join(texts.get(i.lstrip("-"), "") for i in items).strip(),
+    )
+    if isinstance(question, Measure):
+        how = "The mean over its items, and then over the people in each arm."
+    elif is_relative:
         how = "Bradley-Terry strengths." if question.is_vote else "The share of choices won."
     else:
         how = "The mean over dialogues." if question.is_numeric else "The share of dialogues."
@@ -210,5 +220,7 @@ def _criterion(data: ReportData, question: Question) -> Iterator[Entry]:
 def _values(question: Question) -> Sequence[str]:
     if question.min is None or question.max is None:
         return question.options
+    if not (question.min.is_integer() and question.max - question.min <= MOST_POINTS):
+        return ()  # A file's measure may be any quantity, such as an income.
     points = range(int(question.min), int(question.max) + 1)
     return [f"{p} = {question.labels[p]}" if p in question.labels else str(p) for p in points]

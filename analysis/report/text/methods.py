@@ -26,7 +26,7 @@ SOURCES = {
     "preview": "the researcher's preview",
 }
 SUBJECTS = {"partner": "the partner", "reply": "each reply", "sitting": "the sitting"}
-WHEN = {"before": "at the start", "after": "afterwards", "both": "at the start and afterwards"}
+WHEN = {"before": "at the start", "after": "afterwards", "both": "both before and afterwards"}
 FORMS = {"option": "multiple-choice", "options": "checklist"}
 EARLY_SECONDS = 0.25  # The two messages' times are taken at slightly different points.
 FIRST_SPEAKERS = {
@@ -168,9 +168,8 @@ def recruiting(data: ReportData) -> str:
     sittings = data.dataset.sittings
     people = len({sitting.rater for sitting in sittings if sitting.consented_at})
     if data.origin == "simulated":
-        return (
-            f"This was a rehearsal with {plural(people, 'simulated worker')}, who rated at random."
-        )
+        workers = plural(people, "simulated worker")
+        return f"This was a rehearsal with {workers}, whose answers were made up."
     routes = listed(sorted({SOURCES.get(sitting.source, sitting.source) for sitting in sittings}))
     if data.origin == "pilot":
         return f"This was a pilot with {plural(people, 'participant')}, in previews or a sandbox."
@@ -237,10 +236,8 @@ def _questions(questions: tuple[Question, ...]) -> str:
     rated = [
         f"rated {what} for {listed(names)} on a {how}" for (what, how), names in scales.items()
     ]
-    asked = [
-        f"answered about themselves {WHEN[when]} ({listed(names, 50)})"
-        for when, names in own.items()
-    ]
+    asked = [f"{WHEN[when]} ({listed(names, 50)})" for when, names in own.items()]
+    asked = [f"answered questions about themselves {' and '.join(asked)}"] * bool(asked)
     *first, last = asked + rated + others
     return f"{', '.join(first)}, and {last}" if first else last
 
