@@ -8,6 +8,7 @@ from functools import cached_property
 from analysis.dataset import Dataset, View
 from analysis.judge.form import Field, fields_for
 from analysis.judge.prompt import request_text
+from analysis.records import Task
 
 Key = tuple[tuple[str, int], ...]  # Each dialogue's id and its rated side, in the order shown.
 
@@ -18,7 +19,7 @@ class Case:
 
     shown: tuple[View, ...]
     fields: Sequence[Field]
-    task: str
+    task: Task | None
 
     @property
     def key(self) -> Key:
@@ -42,14 +43,14 @@ def cases_of(dataset: Dataset) -> list[Case]:
         for dialogue in dataset.dialogues
         if dialogue.is_stored and dialogue.id not in checks and dialogue.bot in dataset.study.bots
     ]
-    tasks = {task.name: task.text for task in dataset.study.tasks}
+    tasks = {task.name: task for task in dataset.study.tasks}
     cases: dict[Key, Case] = {}
     for part in (rated, stored):
         for views in sorted(part, key=_shuffled):
             for shown in _requests(views):
                 fields = fields_for(shown, dataset.study)
                 if fields and all(view.replies for view in shown):
-                    cases.setdefault(_key(shown), Case(shown, fields, tasks.get(shown[0].task, "")))
+                    cases.setdefault(_key(shown), Case(shown, fields, tasks.get(shown[0].task)))
     return list(cases.values())
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from analysis.dataset import View
 from analysis.judge.form import Field
+from analysis.records import Task
 from chatbots.bots.base import FILTERED
 from chatbots.conversation import Step
 
@@ -28,9 +29,10 @@ STEPS = (
 REMINDER = "Give a valid answer to every question, and write nothing but the JSON object."
 
 
-def request_text(shown: Sequence[View], fields: Sequence[Field], task: str = "") -> str:
+def request_text(shown: Sequence[View], fields: Sequence[Field], task: Task | None = None) -> str:
     """The transcripts are JSON strings on one line, so no message can end the data early."""
-    data: dict[str, Any] = {"task_given_to_the_user": task} if task else {}
+    data: dict[str, Any] = {"task_given_to_the_user": task.text} if task and task.text else {}
+    data |= _expected(shown, task)
     names = ["conversation"] if len(shown) == 1 else ["conversation_A", "conversation_B"]
     data |= {name: _turns(view) for name, view in zip(names, shown, strict=True)}
     line = json.dumps(data, ensure_ascii=False)
@@ -49,6 +51,14 @@ def request_text(shown: Sequence[View], fields: Sequence[Field], task: str = "")
             f"Reply with one JSON object and nothing else. Its keys are {keys}.",
         ]
     )
+
+
+def _expected(shown: Sequence[View], task: Task | None) -> dict[str, str]:
+    """A transcript's own takes the place of its task's, as on the rater's page."""
+    texts = [view.dialogue.expected or (task.expected if task else "") for view in shown]
+    endings = ("_in_A", "_in_B") if len(set(texts)) > 1 else ("",)
+    found = zip(endings, texts, strict=False)
+    return {f"what_should_have_happened{ending}": text for ending, text in found if text}
 
 
 def _turns(view: View) -> list[dict[str, Any]]:

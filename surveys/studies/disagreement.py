@@ -49,7 +49,7 @@ def _answers(study: Study, origin: str) -> Iterator[tuple[int, str, Hashable, An
         counted.add((worker, seat))
         shown[trial].append(dialogue)
     answers = Answer.objects.filter(participation__study=study, participation__origin=origin)
-    fields = ("participation", "seat", "seat__dialogue", "question", "value", "message")
+    fields = ("participation", "seat", "seat__dialogue", "question", "value", "message", "step")
     for worker, seat, dialogue, name, value, *place in answers.order_by().values_list(*fields):
         if (worker, seat) in counted:
             yield dialogue, name, tuple(place), value

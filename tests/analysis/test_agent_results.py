@@ -147,6 +147,17 @@ def test_the_judge_reads_the_steps_and_never_the_reasoning(agents):
     assert "One moment." in text and "1,000 more characters" in text and "secret" not in text
 
 
+def test_the_judge_is_told_what_was_expected_by_the_transcript_or_else_its_task():
+    tasks = (records.Task(name="t", expected="No refund.", context="Only for the bot."),)
+    study = plain_study(**QUESTIONS).model_copy(update={"tasks": tasks})
+    chats = [stored("a", "alpha", task="t"), stored("b", "alpha", task="t", expected="A voucher.")]
+    texts = {case.key[0][0]: case.text for case in cases_of(Dataset(study, chats))}
+    assert (
+        '"what_should_have_happened": "No refund."' in texts["a"] and "Only for" not in texts["a"]
+    )
+    assert "A voucher." in texts["b"] and "No refund." not in texts["b"]
+
+
 def preferences(dataset, folder):
     source = Records(dataset)
     [path] = write_export(source, "preferences", folder / "pairs.jsonl")

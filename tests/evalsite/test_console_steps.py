@@ -7,7 +7,9 @@ from django.core.management import call_command
 
 from surveys.models import Answer, Dialogue, Message, Trial
 from surveys.payments import review
+from surveys.studies.disagreement import disagreements
 from surveys.studies.erasure import erase, find_person
+from tests.analysis.generated_studies import VOTE
 from tests.evalsite.test_console_data import listed
 from tests.support.console import Console, soup_of, table_of
 from tests.support.sitting import Worker
@@ -40,7 +42,7 @@ def test_steps_are_found_and_exported_until_their_worker_is_erased(tmp_path):
     for query in ("find_address", "besancon", '"in quillstreet"'):
         assert listed(console, q=query) == [pk]
     assert "She lives in Quillstreet" in console.text("dialogues/", q="quillstreet")
-    assert exports_naming("Quillstreet", tmp_path / "before") == {"jsonl", "steps.csv"}
+    assert exports_naming("Quillstreet", tmp_path / "before") == {"jsonl", "steps.csv", "parlai"}
 
     erase(find_person(study, worker.participation.rater), "ada")
     assert listed(console, q="quillstreet") == []
@@ -65,3 +67,15 @@ def test_the_transcripts_that_raters_dispute_come_first(tmp_path):
     trial = Trial.objects.showing(ids["x0"]).get(participation__answers__value=5)
     review.exclude(trial.dialogues()[0], "Careless", "ada", trial.participation)
     assert listed(console, **order)[0] == ids["x2"]
+
+
+def test_votes_disagree_by_the_transcript_that_won_and_not_by_its_side(tmp_path):
+    keys = {"side_by_side": True, "questions": [VOTE], "raters_per_transcript": 2}
+    study = reading(log_of(tmp_path, items=2), dialogues_per_sitting=2, **keys)
+    for favourites in (("x0", "x1"), ("x0", "y1")):
+        worker = read_all(Worker.entering(study))
+        for trial in worker.participation.trials.all():
+            trial.answers.update(value="a" if trial.dialogues()[0].name in favourites else "b")
+    names = dict(Dialogue.objects.values_list("pk", "name"))
+    scores = {names[pk]: each.score for pk, each in disagreements(study, "pilot").items()}
+    assert scores == {"x0": 0, "y0": 0, "x1": 1, "y1": 1}

@@ -18,6 +18,7 @@ from surveys.sitting.entry import Refusal
 from surveys.studies import create_study
 from surveys.studies.materials import design_hash
 from surveys.study_file.reading import parse_study_file
+from tests.analysis.test_prose import check_form
 from tests.support.console import Console, soup_of
 from tests.support.sitting import Worker, present_seat
 from tests.support.studies import ECHO, make_study, study_text
@@ -178,3 +179,36 @@ def test_the_search_for_the_best_drops_bots_and_then_closes_the_study(db):
     }
     address = form["hx-get"]
     assert "one of 3 bots that is within 1 of the best" in console.text(address, **fields)
+
+
+@pytest.mark.parametrize("goal", ["compare", "best"])
+def test_a_look_at_a_measure_adjusts_for_the_answer_before(db, goal):
+    """People differ by 80 points and the chat adds 10, which only the adjustment can show."""
+    support = {"name": "support", "type": "slider", "text": "Support?", "when": "both"}
+    study = make_study(
+        bots={"control": "none", "a": ECHO},
+        questions=[support],
+        chat={"min_turns": 1},
+        dialogues_per_bot=30,
+        analysis={"primary": "support"},
+        stopping={"goal": goal, "smallest_difference": 30 if goal == "best" else 8, "looks": 2},
+    )
+    for n in range(30):
+        worker, before = Worker.entering(study, origin="live"), n * 37 % 80
+        worker.post(consent="yes")
+        worker.answer(support=before)
+        worker.post()
+        has_chat = worker.status == "chatting"
+        (worker.chat() if has_chat else worker).answer(support=before + 10 * has_chat + n % 3)
+    tend_stopping_rules()
+    report, look = build_report(load("trial")), Look.objects.get()
+    decision = next(each for each in look.decisions if each["first"] == ["a"])
+    [effect] = report.tables["effects"]["effect"]
+    assert look.ends_study and decision["difference"] == pytest.approx(effect)
+    assert effect == pytest.approx(10, abs=1)
+    assert decision["outcome"] == {"compare": "different", "best": "best"}[goal]
+    assert ("a is the winner" in check_form(report)) == (goal == "best")
+
+    planned = io.StringIO()
+    call_command("plan", difference=5, pilot="trial", stdout=planned)
+    assert "a correlation of 0.99" in planned.getvalue()
