@@ -14,8 +14,8 @@ from chatbots.errors import UserError
 from chatbots.personas import builtin_personas
 from surveys.models import Study, Usage
 from surveys.sitting.personas import persona_pool
+from surveys.sitting.worker_values import with_values
 from surveys.study_file.language import in_language_of, translated
-from surveys.study_file.placeholders import worker_names
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.tasks import Task
 
@@ -46,13 +46,13 @@ def check_bots(
         with in_language_of(protocol):
             opening = Turn("human", translated(tasks[0].text))
         chat = replace(chat, transcript=(opening,), context=tasks[0].context, task=opening.text)
+    chat = with_values(chat, dict.fromkeys(protocol.worker_values, EXAMPLE))
     for name, partner in protocol.bots.items():
         if not isinstance(partner, BaseSpec):
             continue
         started = time.perf_counter()
-        examples = dict.fromkeys(worker_names(partner), EXAMPLE)
         try:
-            reply = ping(runnable(partner.model_dump()), replace(chat, values=examples))
+            reply = ping(runnable(partner.model_dump()), chat)
         except BotError as error:
             yield BotCheck(name, fault=str(error), details=error.details)
         except UserError as error:

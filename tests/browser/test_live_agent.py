@@ -22,7 +22,7 @@ def test_a_worker_chats_with_a_pydantic_ai_agent_that_calls_a_tool(site, page):
     with serving_shop() as shop:
         page.goto(site.url + Worker.entering(make_study(STUDY.format(url=shop.url))).start().path)
         for typed, replies in [
-            ("Please refund A17", ["Refunded A17."]),
+            ("Please refund A17", ["Let me see.", "Refunded A17."]),
             ("Thank you", ["Calls so far: 1."]),
         ]:
             expect(page.get_by_role("button", name="Send")).to_be_enabled()

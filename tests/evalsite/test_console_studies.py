@@ -15,7 +15,7 @@ from surveys.study_file.reading import MAX_FILE_BYTES, parse_study_file, preset_
 from tests.support.console import Console, soup_of, table_of, text_of
 from tests.support.fake_openai import FakeOpenAI
 from tests.support.sitting import Worker
-from tests.support.studies import ECHO, make_study, study_text
+from tests.support.studies import ECHO, RATING, make_study, study_text
 from tests.surveys.test_tasks import TASKS, write_tasks
 
 NEW = "/console/new/"
@@ -207,6 +207,24 @@ def test_an_open_playground_follows_an_edit_and_sends_a_tasks_context(console, t
     page = console.text("/console/playground/", bot=bot)
     assert "Be polite, please" in page and "replaced" not in page
     assert study.usage.get().purpose == "playground"
+
+
+def test_the_playground_gives_an_agent_its_steps_its_session_and_a_typed_answer(console):
+    with FakeOpenAI() as server:
+        body = {"session": "{session}", "log": "{messages_with_steps}", "why": "{reason}"}
+        agent = {"kind": "http", "url": f"{server.url}/chat/completions", "body": body}
+        agent |= {"reply": "text", "steps": "calls", "session": "id"}
+        reason = {"name": "reason", "when": "before", "type": "text", "text": "Why?"}
+        study = make_study(bots={"agent": agent}, questions=[RATING, reason])
+        server.outage = (200, {"id": 7, "calls": [{"name": "pay"}]})
+        form = {"bot": f"arm:{study.arms.get().pk}", "value-reason": "Habit"}
+        first = soup_of(console.post(SAY, text="Pay", **form))
+        for name in ("said", "done"):
+            form[name] = [field["value"] for field in first.select(f"[name={name}]")]
+        console.post(SAY, text="Thanks", **form)
+    sent = server.requests[1]
+    assert (sent["session"], sent["why"]) == (7, "Habit")
+    assert sent["log"][1]["tool_calls"][0]["function"]["name"] == "pay"
 
 
 def test_the_playground_loads_no_bot_by_path(console):

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_GET, require_POST
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from chatbots.bots.base import BotError, Conversation, Reply, Step, Turn, continued
+from chatbots.bots.placeholders import names_in
 from chatbots.bots.registry import bot_names, build_bot, spec_from_name
 from chatbots.bots.spec import BaseSpec, BotSpec
 from chatbots.dealing import deal
@@ -24,6 +25,7 @@ from surveys.lib.reply_markdown import reply_html
 from surveys.lib.shown_reply import EVERYTHING, ReplyView, chars_for_each
 from surveys.models import Arm, Study, Usage
 from surveys.sitting.personas import persona_pool
+from surveys.sitting.worker_values import with_values
 from surveys.studies.lifecycle import is_replaced, versions_of
 from surveys.study_file.chat import MAX_MESSAGE_CHARS
 from surveys.study_file.language import in_language_of, translated
@@ -72,7 +74,10 @@ class Stage:
 
     @property
     def value_names(self) -> list[str]:
-        return worker_names(self.spec)
+        """What the bot or the task takes from a worker's sitting, and is typed in here."""
+        named = [*worker_names(self.spec), *names_in([self.chat.task, self.chat.context])]
+        offered = self.arm.study.protocol.worker_values if self.arm else []
+        return [name for name in offered if name in named]
 
 
 def _stage(bot: str, seed: int) -> Stage:
@@ -136,7 +141,7 @@ def say(request: HttpRequest) -> HttpResponse:
         raise UserError(f"A chat here ends after {MAX_TURNS} turns. Start a new one.")
     stage = _stage(said["bot"], said["seed"] or 0)
     values = {name: request.POST.get(f"value-{name}", "") for name in stage.value_names}
-    chat = replace(stage.chat, chat_id=str(said["chat"] or uuid.uuid4()), values=values)
+    chat = with_values(replace(stage.chat, chat_id=str(said["chat"] or uuid.uuid4())), values)
     chat = _so_far(chat, [*earlier, said["text"]], request.POST.getlist("done"))
     started = time.perf_counter()
     reply = _ask(stage, chat)
