@@ -1,5 +1,6 @@
 """Stored dialogues and their trials as records, in a fixed number of queries."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -8,6 +9,7 @@ from django.db.models import F, QuerySet
 
 from analysis import records
 from surveys import models
+from surveys.payments.exclusions import RETURNED
 
 Groups = defaultdict[Any, list[Any]]
 ANSWER_FIELDS = ("question", "value", "correct", "reason")
@@ -29,6 +31,11 @@ def read_records(
     return _dialogues(dialogues, reasons, platform_ids), rated
 
 
+def exclusion(stored_reason: str) -> str:
+    """Returning a study on its marketplace is how a participant withdraws there."""
+    return "withdrawn" if stored_reason == RETURNED else stored_reason
+
+
 def grouped(rows: Iterable[Any], *keys: str) -> Groups:
     groups: Groups = defaultdict(list)
     for row in rows:
@@ -41,14 +48,33 @@ def _dialogues(
 ) -> list[records.Dialogue]:
     dialogues = list(chosen.annotate(bot=F("arm__name"), task_name=F("task__name")).order_by("pk"))
     seats = models.Seat.objects.filter(dialogue__in=chosen).order_by("side").values()
-    messages = models.Message.objects.filter(dialogue__in=chosen).values()
-    seats_of, messages_of = grouped(seats, "dialogue_id"), grouped(messages, "dialogue_id")
+    seats_of = grouped(map(_interned, seats.iterator()), "dialogue_id")
+    # Messages are most of a study, so each row goes as soon as it is a record.
+    stored, messages_of = {each.pk for each in dialogues if each.is_stored}, defaultdict(list)
+    for row in models.Message.objects.filter(dialogue__in=chosen).values().iterator():
+        messages_of[row["dialogue_id"]].append(_message(row, row["dialogue_id"] in stored))
     if not platform_ids:
         _hide_authors(dialogues, seats_of)
     return [
         _dialogue(each, seats_of[each.pk], messages_of[each.pk], excluded_reasons)
         for each in dialogues
     ]
+
+
+def _interned(value: Any) -> Any:
+    """Thousands of seats have the same facts and the same prompt, and one copy of each will do."""
+    if isinstance(value, dict):
+        return {key: _interned(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_interned, value))
+    return sys.intern(value) if isinstance(value, str) else value
+
+
+def _message(row: Any, is_stored: bool) -> records.Message:
+    seat = row["position"] % 2
+    if is_stored:  # Its times would only be those of the import.
+        return records.Message(seat=seat, text=row["text"], steps=row["steps"])
+    return records.Message(**row, seat=seat, sent_at=row["created_at"])
 
 
 def _hide_authors(dialogues: list[Any], seats_of: Groups) -> None:
@@ -69,16 +95,12 @@ def _dialogue(
         "bot": dialogue.bot,
         "task": dialogue.task_name or "",
         "seats": (first, second),
+        "messages": tuple(messages),
     }
     if dialogue.is_stored:
-        # Its times would only be those of the import.
-        lines = (
-            records.Message(seat=m["position"] % 2, text=m["text"], steps=m["steps"])
-            for m in messages
-        )
         imported = ("item", "name", "source_ids", "expected", "log_outcome")
         shared |= {name: getattr(dialogue, name) for name in imported}
-        return records.Dialogue(**shared, messages=tuple(lines), is_stored=True)
+        return records.Dialogue(**shared, is_stored=True)
     ended = dialogue.ended_at
     return records.Dialogue(
         **shared,
@@ -91,10 +113,6 @@ def _dialogue(
         started_at=dialogue.started_at,
         ended_at=ended,
         seconds=(ended - dialogue.started_at).total_seconds() if ended else None,
-        messages=tuple(
-            records.Message(**message, seat=message["position"] % 2, sent_at=message["created_at"])
-            for message in messages
-        ),
     )
 
 
@@ -123,7 +141,7 @@ def read_trials(chosen: QuerySet[models.Trial]) -> list[records.Trial]:
     )
     flags = models.Flag.objects.filter(participation__in=workers).order_by("kind").values()
     showings_of = grouped(showings, "trial_id")
-    answers_of = grouped(answers, "participation_id", "seat_id", "trial_id")
+    answers_of = grouped(answers.iterator(), "participation_id", "seat_id", "trial_id")
     flags_of = grouped(flags, "participation_id")
     return [
         _trial(trial, showings_of[trial["id"]], answers_of, flags_of[trial["participation_id"]])
@@ -151,6 +169,7 @@ def _trial(trial: Any, showings: list[Any], answers_of: Groups, flags: list[Any]
         sitting=str(worker),
         outcome="left" if has_left else "rated" if trial["rated_at"] else "in_progress",
         reason="withdrawn" if has_withdrawn else trial["reason"] if has_left else "",
+        excluded_reason=exclusion(trial["excluded_reason"]),
         task=showings[0]["task"] or "",
         item=showings[0]["item"],
         flags=tuple(flag["kind"] for flag in flags),
@@ -159,7 +178,7 @@ def _trial(trial: Any, showings: list[Any], answers_of: Groups, flags: list[Any]
     )
 
 
-_SAME_NAME = ("rater", "origin", "order", "excluded_reason", "is_check", "started_at")
+_SAME_NAME = ("rater", "origin", "order", "is_check", "started_at")
 
 
 def _answers(rows: list[Any]) -> tuple[records.Answer, ...]:
