@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from analysis.dataset import View
 from analysis.exports.records import Piece, Records
 from analysis.records import SIMULATED_NOTICE, Answer, Message
-from analysis.words import plural
 from chatbots.errors import UserError
+from chatbots.words import plural
 
 Messages = list[dict[str, Any]]
 

@@ -10,11 +10,11 @@ from analysis.exports.records import Piece, Records
 from analysis.exports.spreadsheets import SOURCE_COLUMNS, Row, sheet_lines, source_cells
 from analysis.items import item_of
 from analysis.metrics.problems import open_detector, problem_probabilities
-from analysis.words import plural
 from chatbots.conversation import Turn
 from chatbots.errors import UserError
 from chatbots.self_assessment.availability import unavailable_reason
 from chatbots.self_assessment.exchanges import find_exchanges
+from chatbots.words import plural
 
 HEADER = [
     *("dialogue", "bot", "message", "question", "answer"),

@@ -5,8 +5,8 @@ from math import comb
 from typing import Any
 
 from analysis.planning.dialogues import Plan, plan
-from analysis.words import plural
 from chatbots.errors import UserError
+from chatbots.words import plural
 
 
 def describe_plan(result: Plan) -> list[str]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from math import inf, sqrt
 
 from analysis.planning.dialogues import Design, Plan, plan
-from analysis.words import plural
 from chatbots.errors import UserError
+from chatbots.words import plural
 
 USUAL_SHARE = 0.35  # A cautious guess, for a study without a pilot.
 USUAL_RATERS = (1, 2, 3, 5)

@@ -7,8 +7,8 @@ import scipy  # Its `optimize` loads on first use, which spares a simple plan th
 from scipy import special
 
 from analysis.planning.dialogues import MOST_PER_BOT, Design
-from analysis.words import plural
 from chatbots.errors import UserError
+from chatbots.words import plural
 
 HIGHEST_WIN_RATE = 0.85  # Past this, so few votes are needed that the normal formula fails.
 

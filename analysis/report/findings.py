@@ -9,7 +9,7 @@ from scipy import special
 
 from analysis.report.table import count, listed, number, p_clause
 from analysis.statistics.estimate import ALPHA
-from analysis.words import plural
+from chatbots.words import plural
 
 NO_DIFFERENCE = "no detectable difference"
 TOO_FEW = "too few answers, or too little spread in them,"

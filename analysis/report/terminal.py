@@ -7,7 +7,7 @@ from analysis.report.charts.canvas import shorten
 from analysis.report.contents import Contents
 from analysis.report.formats import as_text
 from analysis.report.table import Table
-from analysis.words import plural
+from chatbots.words import plural
 
 COLUMNS, LINES = 100, 36
 MOST_RANKS = 8

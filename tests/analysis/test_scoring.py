@@ -2,13 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from analysis.scoring import Scorer, discovery_by_turn
 
 from analysis.api import load, score
 from analysis.metrics import text_metrics
 from analysis.metrics.belief import beliefs_and_warning
+from analysis.metrics.scoring import Scorer
 from chatbots.discovery import discovery_score, fact_precision, fitted_temperature, normalise_fact
 from chatbots.discovery.human_model import HumanModel, load_human_model
+from chatbots.discovery.posterior import discovery_by_turn
 from chatbots.errors import UserError
 from tests.analysis.made_up import see_record, write_lines
 

@@ -7,9 +7,9 @@ from analysis.exports import FORMATS, write_export
 from analysis.exports.study_records import StudyRecords
 from analysis.readers.database import named_study
 from analysis.records import ORIGINS, SIMULATED_NOTICE
-from analysis.words import plural
 from chatbots.management import base
 from chatbots.progress import STDERR
+from chatbots.words import plural
 
 
 class Command(base.Command):

@@ -8,7 +8,7 @@ from analysis.report.data import ReportData
 from analysis.report.section import Section
 from analysis.report.table import Table, count, heading, number, with_interval
 from analysis.results.agreements import RaterAgreement
-from analysis.words import plural
+from chatbots.words import plural
 
 COLUMNS = [
     *("question", "level", "alpha", "alpha_low", "alpha_high", "items", "raters"),

@@ -11,10 +11,10 @@ from analysis.records import Message
 from analysis.report.data import ReportData
 from analysis.report.section import Section
 from analysis.report.table import ABSENT, Table, count, listed, number
-from analysis.words import plural
 from chatbots.bots.base import TOKENS
 from chatbots.bots.placeholders import quoted
 from chatbots.bots.spec import LanguageModelSpec
+from chatbots.words import plural
 
 MANY_CUT_PCT = 5
 SETTINGS = ("temperature", "top_p", "max_tokens")

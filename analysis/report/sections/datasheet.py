@@ -15,7 +15,7 @@ from analysis.report.tables.accounting import fate
 from analysis.report.text.methods import recruiting
 from analysis.results.outcomes import can_compare_on
 from analysis.rows import as_cell
-from analysis.words import plural
+from chatbots.words import plural
 from surveys.study_file.protocol import Protocol
 
 UNKNOWN = "(for the authors to fill in)"

@@ -19,7 +19,7 @@ from analysis.report.tables.judge import (
 )
 from analysis.statistics.estimate import ALPHA, Estimate
 from analysis.statistics.prediction_powered import FEWEST_UNITS
-from analysis.words import plural
+from chatbots.words import plural
 
 UNLIKE_P = 0.001  # Below this, the rated dialogues are clearly no random sample.
 

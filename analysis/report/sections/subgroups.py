@@ -21,7 +21,7 @@ from analysis.results.outcomes import Outcome
 from analysis.results.subgroups import Breakdown, break_down, subgroup_names
 from analysis.statistics.estimate import ALPHA
 from analysis.statistics.multiplicity import holm
-from analysis.words import plural
+from chatbots.words import plural
 
 MOST_BOT_COLUMNS = 7  # With more, each bot gets a row instead of a column.
 UNITS = {"rating": "mean", "rate": "%", "vote": "% of votes won", "effect": "adjusted mean"}

@@ -15,7 +15,7 @@ from analysis.results.steps import ALL_TOOLS, call_counts, chats_of, step_answer
 from analysis.statistics.estimate import Estimate
 from analysis.statistics.means import GroupMeans
 from analysis.statistics.proportions import share_of_total
-from analysis.words import plural
+from chatbots.words import plural
 
 OPEN_ROWS = 20
 MOST_SENTENCES = 4

@@ -6,7 +6,7 @@ from analysis.report.data import ReportData
 from analysis.report.families import all_tests
 from analysis.report.findings import sentence, verdict
 from analysis.report.table import ABSENT, Table, count, heading, interval, number, p_value
-from analysis.words import plural
+from chatbots.words import plural
 
 WORKING_COLUMNS = ["kind", "label", "is_linked", "standard_error"]
 UNITS = {

@@ -18,7 +18,7 @@ from analysis.statistics.correlation import (
 )
 from analysis.statistics.estimate import ALPHA, Estimate
 from analysis.statistics.multiplicity import holm
-from analysis.words import plural
+from chatbots.words import plural
 
 Estimator = Callable[[pd.DataFrame, str, str, Method], Estimate]
 

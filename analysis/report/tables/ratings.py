@@ -25,8 +25,8 @@ from analysis.statistics.estimate import Estimate
 from analysis.statistics.means import GroupMeans
 from analysis.statistics.multiplicity import holm
 from analysis.statistics.proportions import proportion
-from analysis.words import plural
 from chatbots.bots.registry import PAPER_BOTS
+from chatbots.words import plural
 
 RATING_COLUMNS = ("n", "mean", "sd", "low", "high", "adjusted", "adjusted_low", "adjusted_high")
 UNADJUSTED = ("no repeats", "one rater", "constant")

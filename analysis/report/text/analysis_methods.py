@@ -6,7 +6,7 @@ from pathlib import Path
 from analysis.report.data import ReportData
 from analysis.report.tables.comparisons import run_comparisons
 from analysis.report.text.best import best_methods
-from analysis.words import plural
+from chatbots.words import plural
 
 
 def analysis_methods(data: ReportData) -> Iterator[str]:

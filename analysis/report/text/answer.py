@@ -9,7 +9,7 @@ from analysis.report.data import ReportData
 from analysis.report.table import count, listed, number
 from analysis.results.outcomes import PREFERENCE, Outcome
 from analysis.statistics.estimate import ALPHA
-from analysis.words import plural
+from chatbots.words import plural
 
 MOST_SENTENCES = 3
 BEAT = {

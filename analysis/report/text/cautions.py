@@ -13,10 +13,10 @@ from analysis.report.text.cost import is_running
 from analysis.statistics.correlation import FEWEST_RATERS
 from analysis.statistics.estimate import ALPHA
 from analysis.statistics.proportions import rates_differ
-from analysis.words import plural
 from chatbots.bots.spec import BaseSpec
 from chatbots.networks.config import ENCODER_LISTENERS
 from chatbots.readers.layouts.logged import UNNAMED_BOT
+from chatbots.words import plural
 
 FEW_RATERS = 10
 NO_ADJUSTMENT = {

@@ -12,8 +12,8 @@ from analysis.report.data import ReportData
 from analysis.report.table import count, listed, number
 from analysis.report.tables.accounting import LATE_SECONDS, fate, time_and_pay
 from analysis.report.text.analysis_methods import analysis_methods
-from analysis.words import plural
 from chatbots.bots.spec import BaseSpec, LanguageModelSpec, NetworkSpec, PythonSpec
+from chatbots.words import plural
 from surveys.marketplaces.money import show_money
 from surveys.study_file.partners import Partner
 from surveys.study_file.protocol import Protocol
