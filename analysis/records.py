@@ -256,6 +256,17 @@ class Decision(Record):
     own_p: float | None = None
 
 
+class Usage(Record):
+    """The tokens that one model was paid for, over all its attempts of one kind."""
+
+    bot: str  # Empty for the judge.
+    origin: Origin | None = None  # Of the workers' chats. Checks and judging have none.
+    is_rated: bool = False  # Whether these chats ran to their end and were rated.
+    chats: int = 0
+    prompt_tokens: int
+    completion_tokens: int  # Reasoning included.
+
+
 class Study(Record):
     name: str
     questions: tuple[Question, ...] = ()
@@ -269,6 +280,7 @@ class Study(Record):
     design_hash: str = ""  # As `study preregister` prints it.
     tasks: tuple[Task, ...] = ()
     decisions: tuple[Decision, ...] = ()  # Only a study with a stopping rule has any.
+    usage: tuple[Usage, ...] = ()  # Of the models that have a price.
 
     @property
     def bot_settings(self) -> dict[str, Partner]:

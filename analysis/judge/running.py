@@ -19,7 +19,9 @@ from chatbots.bots.registry import build_bot
 from chatbots.bots.spec import LanguageModelSpec
 from chatbots.errors import UserError
 from surveys.models import Judgement, Message, Study, Usage
+from surveys.models.model_costs import ModelCosts
 from surveys.study_file.judge import judge_digest
+from surveys.study_file.prices import CHARS_PER_TOKEN, JUDGE, longest_reply
 
 MOST_FAULTS_IN_A_ROW = 5  # More would only spend money on a judge that does not work.
 
@@ -38,6 +40,13 @@ class Plan:
         counts = [expected_tokens(case, self.judge.system_prompt) for case in self.to_ask]
         return sum(read for read, _ in counts), sum(written for _, written in counts)
 
+    def affords(self, cases: list[Case]) -> bool:
+        """Whether the budget for models covers the longest answer to each, and a reminder."""
+        costs, longest = ModelCosts(self.study), longest_reply(self.judge)
+        sizes = [len(self.judge.system_prompt + case.text) // CHARS_PER_TOKEN for case in cases]
+        turns = [(size + earlier, longest) for size in sizes for earlier in (0, longest)]
+        return costs.budget is None or costs.affords(costs.at_worst(JUDGE, turns))
+
 
 @dataclass
 class Tally:
@@ -47,6 +56,7 @@ class Tally:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     was_interrupted: bool = False
+    is_over_budget: bool = False
 
     def add(self, verdict: Verdict) -> None:
         self.answered += verdict.is_complete
@@ -66,7 +76,7 @@ class Tally:
 
     @property
     def must_stop(self) -> bool:
-        return self.was_interrupted or self.has_given_up
+        return self.was_interrupted or self.has_given_up or self.is_over_budget
 
 
 def judge_of(study: Study) -> LanguageModelSpec:
@@ -107,18 +117,21 @@ def alone_with(study: Study) -> Iterator[None]:
 def run(plan: Plan, parallel: int = 4, on_verdict: Callable[[], None] = lambda: None) -> Tally:
     """After Ctrl-C it waits for the requests under way, which are paid for, and stores them."""
     judge, tally, waiting = build_bot(plan.judge), Tally(), plan.to_ask[::-1]
-    under_way: set[Future[Verdict]] = set()
+    under_way: dict[Future[Verdict], Case] = {}
     with ThreadPoolExecutor(parallel) as pool:
         while under_way or (waiting and not tally.must_stop):
             try:
                 # One at a time until the judge has shown that it works.
                 room = parallel if tally.answered and not plan.judge.computes_locally else 1
                 while waiting and len(under_way) < room and not tally.must_stop:
+                    if not plan.affords([waiting[-1], *under_way.values()]):
+                        tally.is_over_budget = not under_way  # They may cost less than they could.
+                        break
                     if _still_exists(case := waiting.pop()):
-                        under_way.add(pool.submit(ask, judge, case, plan.study.protocol.seed))
+                        under_way[pool.submit(ask, judge, case, plan.study.protocol.seed)] = case
                 for future in wait(under_way, return_when=FIRST_COMPLETED).done:
                     _store(plan, future.result())
-                    under_way.remove(future)
+                    del under_way[future]
                     tally.add(future.result())
                     on_verdict()
             except KeyboardInterrupt:
@@ -142,7 +155,7 @@ def _still_exists(case: Case) -> bool:
 @transaction.atomic
 def _store(plan: Plan, verdict: Verdict) -> None:
     plan.study.lock()
-    Usage.record(plan.study.pk, "", Usage.Purpose.JUDGE, verdict.tokens)
+    Usage.record(plan.study.pk, JUDGE, Usage.Purpose.JUDGE, verdict.tokens)
     if not _still_exists(verdict.case):
         return
     places = [int(part) for place in verdict.case.key for part in place] + [None, None]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from analysis.dataset import Dataset
 from analysis.records import Measure
+from analysis.results.model_costs import cost_of_chats
 from analysis.results.outcomes import Outcomes
 from analysis.results.primary import analysis_plan
 from analysis.rows import choose_rating, rating_rows, with_clusters
@@ -14,6 +15,7 @@ from analysis.statistics.agreement import agreement
 from analysis.statistics.mixed_model import LeniencyModel
 from analysis.words import plural
 from chatbots.errors import UserError
+from surveys.marketplaces.money import show_cost
 
 BEFORE_FEES = "The cost is the pilot's pay, before fees."
 ROUGH = "So few ratings give only a rough SD. Plan with a larger one too."
@@ -59,6 +61,7 @@ def variances_from_pilot(
     cost = cost_from_pilot(dataset.only(chosen))
     if cost and any(each.pay and each.cost is None for each in dataset.only(chosen).sittings):
         notes.append(BEFORE_FEES)
+    cost = _with_models(dataset.only(chosen), cost, notes)
     return Pilot(sd, round(share, 4), max(2, len(study.bots)), cost, notes)
 
 
@@ -74,8 +77,23 @@ def _from_measure(dataset: Dataset, measure: Measure) -> Pilot:
     correlation = float(within.corr().iloc[0].clip(-0.99, 0.99)["value"]) if varies else 0.0
     notes = [f"From {plural(len(frame), 'answer')} on {measure.name} in {study.name}."]
     notes += [ROUGH] * (freedom < SMALL_PILOT)
-    spread, cost = sqrt(squares / freedom), cost_from_pilot(dataset)
+    spread, cost = sqrt(squares / freedom), _with_models(dataset, cost_from_pilot(dataset), notes)
     return Pilot(spread, 0, max(2, len(study.bots)), cost, notes, round(correlation, 3))
+
+
+def _with_models(dataset: Dataset, workers: float | None, notes: list[str]) -> float | None:
+    """Add what the bots' tokens cost for each finished trial, and a note that gives both parts."""
+    study = dataset.study
+    finished = [each for each in dataset.sittings if each.status == "finished"]
+    if not (finished and study.protocol and (total := cost_of_chats(study, finished[0].origin))):
+        return workers
+    models = total / len(finished) / study.protocol.dialogues_per_sitting
+    paid, tokens = (show_cost(each or 0, study.currency) for each in (workers, models))
+    notes.append(
+        f"In the pilot, each {study.protocol.trial_kind.noun} cost {paid} for the worker and "
+        f"{tokens} for the models, which is {models / (models + (workers or 0)):.1%} of the cost."
+    )
+    return (workers or 0) + models
 
 
 def cost_from_pilot(dataset: Dataset) -> float | None:

@@ -152,7 +152,7 @@ def _unlike_settings(sources: Mapping[str, Dataset]) -> Iterator[str]:
     settings = defaultdict(list)
     for dataset in sources.values():
         for bot, own in dataset.study.bot_settings.items():
-            settings[bot].append(own.model_dump())
+            settings[bot].append(own.model_dump(exclude={"price"}))
     if changed := [bot for bot, each in settings.items() if each.count(each[0]) < len(each)]:
         yield (
             f"The settings of {some_of(changed)} differ between the studies, "

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from django.db import connection
-from django.db.models import F, Sum
+from django.db.models import Count, F, Q, Sum
 
 from analysis import records
 from analysis.dataset import Dataset
@@ -22,6 +22,7 @@ from surveys.payments.costs import cost_by_sitting
 from surveys.payments.exclusions import RETURNED
 from surveys.studies import get_study
 from surveys.studies.materials import design_hash
+from surveys.study_file.prices import prices_of
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.questions import NumericQuestion
 
@@ -104,6 +105,7 @@ def read_design(study: models.Study) -> records.Study:
         status=study.status,
         design_hash=design_hash(study),
         tasks=tuple(study.tasks.values("name", "text", "context", "expected")),
+        usage=_usage(study),
         decisions=tuple(each for look in latest.values() for each in look.decisions),
     )
 
@@ -121,6 +123,25 @@ def measures_of(protocol: Protocol) -> list[records.Measure]:
         )
         for name, items in protocol.outcomes.items()
     ]
+
+
+def _usage(study: models.Study) -> tuple[records.Usage, ...]:
+    kinds = study.usage.filter(bot__in=prices_of(study.protocol)).values(
+        "bot", "origin", is_rated=Q(dialogue__status=models.Dialogue.Status.RATED)
+    )
+    rows = kinds.annotate(
+        chats=Count("dialogue", distinct=True),
+        read=Sum("prompt_tokens"),
+        written=Sum("completion_tokens"),
+    )
+    return tuple(
+        records.Usage(
+            **row | {"origin": row["origin"] or None, "is_rated": bool(row["is_rated"])},
+            prompt_tokens=row["read"],
+            completion_tokens=row["written"],
+        )
+        for row in rows.order_by("bot", "origin")
+    )
 
 
 def _sittings(study: models.Study, platform_ids: bool) -> list[records.Sitting]:

@@ -47,6 +47,16 @@ class RerankSettings(Settings):
     allocation: Allocation = "equal"
 
 
+class Price(Settings):
+    """For a million tokens, in the study's currency. Reasoning counts as output."""
+
+    input: float = Field(ge=0, le=1_000_000)
+    output: float = Field(ge=0, le=1_000_000)
+
+    def of(self, read: float, written: float) -> float:
+        return (read * self.input + written * self.output) / 1_000_000
+
+
 class BaseSpec(Settings):
     # How many candidates `rerank` asks for unless told; None where a kind has only one reply.
     default_candidates: ClassVar[int | None] = None
@@ -55,6 +65,7 @@ class BaseSpec(Settings):
     longest_wait: ClassVar[float] = 60  # Seconds, however long a server asks to be left alone.
 
     rerank: RerankSettings | None = None
+    price: Price | None = None
     kind: str  # Each subclass narrows this to its key in KINDS.
 
     @property

@@ -11,6 +11,7 @@ from django.utils.crypto import salted_hmac
 
 from chatbots.bots.spec import BotSpec
 from surveys.models.fields import JSONField
+from surveys.models.model_costs import ModelCosts
 from surveys.models.status import StatusModel
 from surveys.models.weights import kept_weights
 from surveys.study_file.partners import Partner, StoredSpec, with_weights
@@ -94,6 +95,8 @@ class Study(StatusModel):
         if has_ended and self.status != self.Status.CLOSED:
             return "ended by its stopping rule"
         is_open = self.status == self.Status.OPEN
+        if is_open and ModelCosts(self).is_used_up:
+            return "paused by its model budget"
         return "paused by a failing bot" if is_held and is_open else self.status
 
     def last_look(self, origin: str) -> "Look | None":

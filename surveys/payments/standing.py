@@ -10,6 +10,7 @@ from surveys.models import LedgerEntry, Origin, Study, Submission
 from surveys.payments.budget import cap_of, committed, currency_of
 from surveys.payments.exclusions import RETURNED
 from surveys.payments.ledger import entries_of, needs_a_person
+from surveys.payments.model_budget import cost_figure
 from surveys.payments.stages import EARNED, EARNING, Stage, staged, submissions
 
 Kind, Status = LedgerEntry.Kind, Submission.Status
@@ -65,6 +66,7 @@ class Books:
     owed: int  # Rewards that were earned and are neither paid nor refused. Fees are left out.
     unfinished: int  # Ledger entries.
     balanced: bool
+    models: str = ""  # What the tokens of every origin have cost, if they have a price.
 
     def figures(self) -> dict[str, str]:
         amounts = {
@@ -73,7 +75,8 @@ class Books:
             "Paid": self.paid,
             "Owed": self.owed,
         }
-        return {name: show_money(amount, self.currency) for name, amount in amounts.items()}
+        shown = {name: show_money(amount, self.currency) for name, amount in amounts.items()}
+        return shown | ({"Models": self.models} if self.models else {})
 
 
 def books(study: Study, origin: str) -> Books:
@@ -96,4 +99,5 @@ def books(study: Study, origin: str) -> Books:
         owed=unpaid.aggregate(sum=Sum("posting__reward", default=0))["sum"],
         unfinished=unfinished,
         balanced=not unfinished and ours == sorted(theirs),
+        models=cost_figure(study),
     )

@@ -11,6 +11,7 @@ from django.template.defaultfilters import pluralize
 
 from surveys.marketplaces.money import show_money
 from surveys.models import Breaker, Origin, Posting, Recruitment, Study
+from surveys.models.model_costs import ModelCosts
 from surveys.payments import ledger
 from surveys.payments.budget import cap_of, commitments
 from surveys.sitting.demand import outstanding, places_of, sittings_needed, unposted
@@ -72,6 +73,8 @@ def _reason_to_hold(recruitment: Recruitment) -> str:
             return "those under way are enough for the bots that are still running"
         if breaker := Breaker.objects.pausing(study).first():
             return f"the bot {breaker.arm} is failing"
+        if not ModelCosts(study).admits_another:
+            return "the budget for models has no room for another sitting"
     if not outstanding(recruitment):
         return "every place that was posted is filled" if recruitment.wanted else "none are posted"
     return overspending(recruitment)

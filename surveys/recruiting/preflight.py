@@ -14,6 +14,7 @@ from websockets.typing import Origin as SocketOrigin
 from surveys.chat.bot_checks import check_study_bots
 from surveys.chat.breaker import note_reply
 from surveys.models import Recruitment
+from surveys.payments.model_budget import uncounted
 from surveys.recruiting.ping import fingerprint
 
 SECONDS = 10
@@ -35,6 +36,9 @@ def preflight(recruitment: Recruitment) -> Iterator[Finding]:
         if not check.fault:
             note_reply(recruitment.study, check.bot)
         yield _finding(f"Bot {check.bot}", check.fault or check.cut_off, strict=bool(check.fault))
+        if not check.fault and (problem := uncounted(recruitment.study, check.bot, check.details)):
+            has_cap = recruitment.study.protocol.pay.model_budget is not None
+            yield _finding(f"Cost of {check.bot}", problem, strict=has_cap)
 
 
 def site_findings(url: str, *, strict: bool = False, public: bool = True) -> Iterator[Finding]:

@@ -22,6 +22,7 @@ from surveys.payments.budget import (
     require_within,
     stated_cap,
 )
+from surveys.payments.model_budget import explain_model_budget, worst_case
 from surveys.recruiting.offer import aim_of
 from surveys.sitting.demand import sittings_needed, unposted
 
@@ -125,7 +126,9 @@ def propose(
         raise UserError(
             f"That costs {cost} and the balance is {balance}. Add funds, or post fewer."
         )
-    warnings = [*quote.notes, *_pay_warnings(recruitment, reward)]
+    warnings = [*quote.notes, *_pay_warnings(recruitment, reward), *explain_model_budget(study)]
+    if via == Recruitment.Via.LINK and origin != Origin.SIMULATED:
+        warnings += worst_case(study, places)
     if places > unplaced and origin != Origin.SIMULATED:
         warnings.append(
             f"The study needs only {plural(max(0, unplaced), 'more place')}. "

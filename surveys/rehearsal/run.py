@@ -1,6 +1,7 @@
 """A whole rehearsal: post simulated places, send the workers, and close the books."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,6 +13,8 @@ from chatbots.discovery.listeners import ENGLISH_LISTENER, can_speak
 from chatbots.errors import UserError
 from surveys.lib.seeds import derive_seed
 from surveys.models import Action, Origin, Participation, Recruitment, Study
+from surveys.models.model_costs import ModelCosts
+from surveys.payments.model_budget import explain_model_budget
 from surveys.payments.payouts import pay, plan_rewards
 from surveys.payments.standing import queue
 from surveys.recruiting.posting import post, stop
@@ -40,6 +43,7 @@ class Rehearsal:
     is_planted: bool = False
     stopping: str = ""  # Where the study's stopping rule stands afterwards.
     has_ended: bool = False  # By that rule.
+    model_budget: str = ""  # Why the budget for models admits nobody more.
 
     @property
     def finished(self) -> int:
@@ -62,9 +66,9 @@ class Rehearsal:
         others = Counter((each.outcome, each.detail) for each in self.records if each.detail)
         for (outcome, detail), count in others.most_common():
             lines.append(f"{count} {outcome.replace('_', ' ')}: {detail}")
-        if self.stopping:
-            lines.append(self.stopping)
-        if not self.has_ended and any(outcome in NOT_LET_IN for outcome, _ in others):
+        lines += filter(None, [self.stopping, self.model_budget])
+        has_other_cause = self.has_ended or self.model_budget
+        if not has_other_cause and any(outcome in NOT_LET_IN for outcome, _ in others):
             lines.append(f"Rehearsals have quotas too. For more, raise {self.kind.quota_key}.")
         return lines + [each for record in self.records for each in record.contradictions]
 
@@ -88,6 +92,8 @@ def check_rehearsable(study: Study, workers: int) -> None:
     if study.status != Study.Status.OPEN:
         cure = "Resume it" if study.status == Study.Status.PAUSED else "Clone it"
         raise UserError(f"The study {study.name!r} is {study.status}. {cure} to rehearse.")
+    if ModelCosts(study).is_used_up:
+        raise UserError(*explain_model_budget(study))
     if study.has_ended_by_rule(Origin.SIMULATED):
         raise UserError(
             f"The stopping rule has ended the rehearsals of {study.name!r}, which does not affect "
@@ -117,7 +123,13 @@ def rehearse(
             take_looks(study, Origin.SIMULATED)
         return study.has_ended_by_rule(Origin.SIMULATED)
 
+    def must_stop() -> bool:
+        while not (costs := ModelCosts(study)).admits_another and not costs.is_used_up:
+            time.sleep(0.2)  # Those under way free what was kept for them as they finish.
+        return costs.is_used_up or has_ended()
+
     check_rehearsable(study, workers)
+    may_stop = study.protocol.stopping or study.protocol.pay.model_budget is not None
     habits = habits or Habits(speaker=study_speaker(study))
     earlier = study.participations.filter(origin=Origin.SIMULATED).count()
     with simulated_places(study, workers, sites[0], via, actor) as route:
@@ -133,7 +145,7 @@ def rehearse(
             for number in range(earlier, earlier + workers)
         ]
         records = asyncio.run(
-            send_workers(crowd, at_once, on_done, has_ended if study.protocol.stopping else None)
+            send_workers(crowd, at_once, on_done, must_stop if may_stop else None)
         )
     rehearsal = Rehearsal(
         records,
@@ -141,6 +153,7 @@ def rehearse(
         is_planted=bool(habits.planted),
         has_ended=has_ended(),
         stopping=describe_stopping(study, Origin.SIMULATED),
+        model_budget=" ".join(explain_model_budget(study)),
     )
     note(study, actor, "rehearsed. " + " ".join(rehearsal.summary()))
     return rehearsal

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import ceil
 
@@ -15,9 +16,12 @@ from chatbots.discovery.listeners import ENGLISH_LISTENER
 from chatbots.errors import UserError
 from surveys.lib.seeds import derive_seed
 from surveys.models import Study
+from surveys.models.model_costs import ModelCosts
 from surveys.sitting.personas import persona_pool
 from surveys.studies.materials import tasks_of
 from surveys.study_file.language import in_language_of, translated
+from surveys.study_file.prices import JUDGE, longest_reply, most_tokens
+from surveys.study_file.protocol import MAX_BOT_NAME_CHARS
 
 USER_PROMPT = (
     "You play a person who is typing to a chatbot. Write only that person's next message, in one "
@@ -42,7 +46,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Plan:
-    study_id: int
+    study: Study
     bots: dict[str, BotSpec]
     user_name: str
     user: BotSpec
@@ -61,11 +65,46 @@ class Plan:
         counts = Counter(bot for bot, _ in chats if isinstance(self.bots[bot], AgentSpec))
         return {bot: count * self.turns for bot, count in counts.items()}
 
+    @property
+    def user_account(self) -> str:
+        """The name under which the user's tokens are stored."""
+        is_judge = self.user_name == "judge" and self.user_name not in self.bots
+        return JUDGE if is_judge else self.user_name[:MAX_BOT_NAME_CHARS]
+
+    def cost(self, chats: list[tuple[str, Item]]) -> float:
+        """About what the models that have a price will charge."""
+        return sum(spec.price.of(r, w) for spec, r, w, _ in self._usage(chats) if spec.price)
+
+    def affords(self, bots: list[str]) -> bool:
+        """Whether the budget for models covers one chat with each, however long it gets."""
+        costs = ModelCosts(self.study)
+
+        def side(name: str, spec: BotSpec, other: BotSpec) -> float:
+            turns = most_tokens(spec, self.turns, longest_reply(other), costs.context_chars)
+            return costs.at_worst(name, turns)
+
+        return costs.budget is None or costs.affords(
+            sum(
+                side(name, self.bots[name], self.user)
+                + side(self.user_account, self.user, self.bots[name])
+                for name in bots
+            )
+        )
+
     def tokens(self, chats: list[tuple[str, Item]]) -> dict[str, tuple[int, int, int]]:
         """By language model: about how many it reads and writes, and the most that it may write."""
         read: Counter[str] = Counter()
         written: Counter[str] = Counter()
         most: Counter[str] = Counter()
+        for spec, reads, writes, limit in self._usage(chats):
+            read[spec.model] += reads
+            written[spec.model] += writes
+            most[spec.model] += limit
+        return {model: (read[model], written[model], most[model]) for model in read}
+
+    def _usage(
+        self, chats: list[tuple[str, Item]]
+    ) -> Iterator[tuple[LanguageModelSpec, int, int, int]]:
         for bot, item in chats:
             sides = [(self.user, item.user, USER_TOKENS), (self.bots[bot], item.bot, BOT_TOKENS)]
             sizes = [min(size, getattr(spec, "max_tokens", USER_TOKENS)) for spec, _, size in sides]
@@ -74,12 +113,8 @@ class Plan:
                     prompt = " ".join([spec.system_prompt, chat.context, *chat.persona])
                     history = sum(sizes) * (self.turns - 1) / 2 + sizes[0]
                     asks = self.turns * (spec.rerank.candidates if spec.rerank else 1)
-                    read[spec.model] += asks * ceil(
-                        len(prompt.encode()) / BYTES_PER_TOKEN + history
-                    )
-                    written[spec.model] += asks * size
-                    most[spec.model] += asks * getattr(spec, "max_tokens", size)
-        return {model: (read[model], written[model], most[model]) for model in read}
+                    read = ceil(len(prompt.encode()) / BYTES_PER_TOKEN + history)
+                    yield spec, asks * read, asks * size, asks * getattr(spec, "max_tokens", size)
 
 
 def plan_chats(
@@ -96,7 +131,7 @@ def plan_chats(
     user_name, spec = _user(study, bots, user)
     bot_opens = protocol.chat.first_speaker == "bot"
     turns = turns or protocol.chat.min_turns
-    return Plan(study.pk, bots, user_name, spec, _items(study, items), turns, bot_opens)
+    return Plan(study, bots, user_name, spec, _items(study, items), turns, bot_opens)
 
 
 def _user(study: Study, bots: dict[str, BotSpec], name: str | None) -> tuple[str, BotSpec]:
@@ -141,5 +176,6 @@ def _items(study: Study, count: int | None) -> list[Item]:
 
 
 def _defining(spec: BotSpec) -> dict[str, object]:
-    """Keys and patience change nothing that is said."""
-    return spec.model_dump(mode="json", exclude={"api_key_env", "timeout_seconds", "retries"})
+    """Keys, prices and patience change nothing that is said."""
+    ignored = {"api_key_env", "price", "timeout_seconds", "retries"}
+    return spec.model_dump(mode="json", exclude=ignored)

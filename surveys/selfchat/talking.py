@@ -16,10 +16,10 @@ from chatbots.conversation import Turn
 from chatbots.errors import UserError
 from surveys.lib.seeds import derive_seed
 from surveys.models import Usage
+from surveys.payments.model_budget import why_stopped
 from surveys.selfchat import log
 from surveys.selfchat.plan import Item, Plan
 from surveys.study_file.placeholders import worker_names
-from surveys.study_file.protocol import MAX_BOT_NAME_CHARS
 
 MOST_FAULTS_IN_A_ROW = 3  # Of one bot. More would only spend money on chats that break off.
 
@@ -57,9 +57,7 @@ class Talker:
         """Chats run in threads of their own, which leave the database alone."""
         while self.spent:
             name, details = self.spent.popleft()
-            is_judge = name == "judge" and name not in self.plan.bots
-            bot = "" if is_judge else name[:MAX_BOT_NAME_CHARS]
-            Usage.record(self.plan.study_id, bot, Usage.Purpose.SELFCHAT, details)
+            Usage.record(self.plan.study.pk, name, Usage.Purpose.SELFCHAT, details)
 
     def _ask(self, name: str, spec: BotSpec, conversation: Conversation) -> Reply:
         try:
@@ -86,7 +84,7 @@ class Talker:
         )
         chat = replace(item.user, transcript=swapped, seed=seed)
         try:
-            reply = self._ask(self.plan.user_name, self.plan.user, chat)
+            reply = self._ask(self.plan.user_account, self.plan.user, chat)
             if not reply.turn.said:
                 raise BotError(why_cut_off(reply) or "It wrote nothing.")
         except BotError as error:
@@ -110,6 +108,11 @@ def run(
         while under_way or waiting:
             try:
                 while waiting and len(under_way) < parallel:
+                    if not talker.plan.affords([waiting[-1][0], *under_way.values()]):
+                        if not under_way:  # Otherwise they may yet cost less than they could.
+                            outcome.faults.append(why_stopped(talker.plan.study))
+                            waiting.clear()
+                        break
                     bot, item = waiting.pop()
                     if faults_in_a_row[bot] < MOST_FAULTS_IN_A_ROW:
                         under_way[pool.submit(talker.chat, bot, item)] = bot

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_noop
 from chatbots.errors import UserError
 from surveys.lib.seeds import derive_seed
 from surveys.models import Arm, Breaker, Origin, Participation, Study, rows
+from surveys.models.model_costs import ModelCosts
 from surveys.models.participation import time_limit
 from surveys.models.study import new_key
 from surveys.sitting.demand import places_of
@@ -105,6 +106,8 @@ def refusal_code(participation: Participation) -> str | None:
     if study.status != Study.Status.OPEN:
         return study.status
     if participation.origin != Origin.SIMULATED and Breaker.objects.pausing(study).exists():
+        return "paused"
+    if not ModelCosts(study).admits_another:
         return "paused"
     if participation.has_place:
         return "full" if places.all_rated() else None

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import transaction
 
@@ -93,9 +94,9 @@ def create_study(file: StudyFile, *, replace: bool = False) -> Study:
 def save_study(file: StudyFile, *, replace: bool = False, seen: Seen = UNSEEN) -> Saved:
     """Store a study. With `replace`, it takes the place of the study of the same name.
 
-    If only quotas, pay, recruiting or the judge differ, that study is changed in place. Otherwise
-    it must not have gone live. It is then closed and kept under another name with its pilot data,
-    and the new version takes over its status.
+    If only quotas, pay, prices, recruiting or the judge differ, that study is changed in place.
+    Otherwise it must not have gone live. It is then closed and kept under another name with its
+    pilot data, and the new version takes over its status.
     """
     hashes = {name: keep_weights(folder) for name, folder in file.weights.items()}
     with transaction.atomic():
@@ -185,9 +186,10 @@ def _store(
 
 
 def _protocol_changes(study: Study, file: StudyFile) -> list[str]:
+    ignored: dict[str, Any] = dict.fromkeys(["name", *CHANGEABLE_WHEN_FROZEN], True)
+    ignored["bots"] = {"__all__": {"price"}}
     old, new = (
-        protocol.model_dump(exclude={"name", *CHANGEABLE_WHEN_FROZEN})
-        for protocol in (study.protocol, file.protocol)
+        protocol.model_dump(exclude=ignored) for protocol in (study.protocol, file.protocol)
     )
     changed = {key for key in new if new[key] != old[key]}
     # A default consent follows from other keys, such as the judge, so only those count.

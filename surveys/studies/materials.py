@@ -74,6 +74,8 @@ def digest(value: object) -> str:
 def design_hash(study: Study) -> str:
     """Covers all that workers meet, the quotas and the analysis plan, and not pay or recruiting."""
     settings = json.loads(study.protocol_json)
+    for bot in settings["bots"].values():
+        bot.pop("price", None)
     design = {key: settings[key] for key in settings.keys() - NOT_IN_DESIGN}
     personas = list(study.personas.values_list("facts", flat=True))
     # An empty `expected` is left out, so that a hash preregistered without one still holds.

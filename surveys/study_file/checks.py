@@ -5,6 +5,7 @@ from collections import Counter
 from surveys.study_file.effects import check_effects
 from surveys.study_file.known_answers import check_known_answers
 from surveys.study_file.partners import HumanSpec
+from surveys.study_file.prices import check_model_budget
 from surveys.study_file.protocol import Protocol
 
 TRANSCRIPT_KEYS = ("bot_column", "item_column", "known_answers")
@@ -28,6 +29,7 @@ def check_protocol(protocol: Protocol) -> None:
         _check_arms(protocol)
         _check_stopping(protocol)
     _check_self_assessment(protocol)
+    check_model_budget(protocol)
 
 
 def _check_trial_keys(protocol: Protocol) -> None:

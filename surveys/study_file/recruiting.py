@@ -48,6 +48,7 @@ class Pay(Section):
     reward: Amount = Decimal(0)  # For one sitting.
     minutes: int = Field(10, ge=1, le=240)  # How long a sitting takes.
     budget: Amount | None = None  # Fees included. Without it, each post proposes a cap.
+    model_budget: Amount | None = None  # For the tokens of the bots and the judge.
 
 
 class Qualification(Section):

@@ -15,6 +15,7 @@ from chatbots.management.confirming import confirm_sending
 from chatbots.progress import STDERR
 from surveys.database import prepare_database
 from surveys.management.interrupting import second_interrupt_ends
+from surveys.payments.model_budget import run_estimate, why_stopped
 from surveys.studies import get_study
 
 MOST_PARALLEL = 64
@@ -77,6 +78,9 @@ class Command(base.Command):
         most = requests * getattr(plan.judge, "max_tokens", 0)
         self._say(f"at {where}. It will read about {read:,} tokens and write about {written:,},")
         self._say(f"or up to {most:,} if it reasons first. An invalid reply is asked for again.")
+        price = plan.judge.price
+        for line in run_estimate(plan.study, price.of(read, written) if price else 0):
+            self._say(line)
         if plan.answered:
             self._say(f"Answers to {plural(plan.answered, 'more request')} are stored already.")
         elif plan.by_other_judges:
@@ -95,6 +99,8 @@ class Command(base.Command):
             )
         left = len(plan.to_ask) - tally.answered
         again = f"Run the command again for the other {left + plan.held_back:,}."
+        if tally.is_over_budget:
+            raise UserError(f"{why_stopped(plan.study)}\n{again}")
         if tally.faults:
             fault = Counter(tally.faults).most_common(1)[0][0]
             gave_up = tally.has_given_up and left > len(tally.faults)

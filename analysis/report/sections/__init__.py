@@ -9,6 +9,7 @@ from analysis.report.sections import (
     attrition,
     basic,
     bots,
+    costs,
     effects,
     judge,
     leaderboard,
@@ -35,6 +36,7 @@ SECTIONS: list[Callable[[ReportData], Section | None]] = [
     judge.judge_section,
     basic.metrics_section,
     basic.answers_section,
+    costs.costs_section,
     bots.bots_section,
     basic.accounting_section,
 ]

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from analysis.report.data import ReportData
 from analysis.report.table import count
+from analysis.results.model_costs import cost_of_chats
 from analysis.words import plural
-from surveys.marketplaces.money import show_money
+from surveys.marketplaces.money import show_cost, show_money
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ def cost_sentence(data: ReportData) -> str:
         each = show_money(round(cost.amount / max(trials, 1)), cost.currency)
         share = f", or {each} for each analysed {noun}" if trials else ""
         sentences.append(f"{opening} {cost.shown} {what}{share}.")
+    if tokens := cost_of_chats(data.study, data.origin):
+        sentences.append(f"The bots' tokens cost {show_cost(tokens, data.study.currency)}.")
     is_over = data.decisions and all(each.outcome != "open" for each in data.decisions)
     # Exclusions can leave a study short although every comparison ran to the last look.
     is_early = data.stopping and any(each.look < data.stopping.looks for each in data.decisions)

@@ -6,6 +6,7 @@ from django.db.models import Count, Max, Sum
 
 from chatbots.self_assessment.availability import detector_folder, unavailable_reason
 from surveys import models
+from surveys.study_file.prices import prices_of
 
 
 def fingerprint(study: models.Study) -> str:
@@ -20,6 +21,7 @@ def fingerprint(study: models.Study) -> str:
         models.Message.objects.filter(dialogue__study=study),
         study.dialogues.all(),
         study.looks.all(),
+        study.usage.filter(bot__in=prices_of(study.protocol)),
     ]
     state = [
         models.Study.objects.filter(pk=study.pk).values().get(),

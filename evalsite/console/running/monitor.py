@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Count, QuerySet
 
 from surveys.models import Message, ReplyJob, Study
+from surveys.payments.model_budget import explain_model_budget
 from surveys.payments.standing import books
 from surveys.sitting.looks import describe_bots, describe_stopping
 from surveys.studies.progress import ArmProgress, progress
@@ -38,6 +39,7 @@ def figures(study: Study, origin: str) -> dict[str, Any]:
         "last_action": study.actions.filter(origin=origin).last(),
         "stopping": describe_stopping(study, origin),
         "books": books(study, origin),
+        "model_budget": explain_model_budget(study),
     }
 
 

@@ -16,6 +16,7 @@ from chatbots.progress import STDERR
 from chatbots.words import plural
 from surveys.management.base import DatabaseCommand
 from surveys.management.interrupting import second_interrupt_ends
+from surveys.payments.model_budget import run_estimate
 from surveys.selfchat import log
 from surveys.selfchat.plan import PERSONA_ITEMS, Item, Plan, plan_chats
 from surveys.selfchat.talking import Talker, run
@@ -99,4 +100,6 @@ class Command(DatabaseCommand):
             )
         if not (tokens or agents):
             say("No language model takes part, so no tokens are used.")
+        for line in run_estimate(plan.study, plan.cost(chats)):
+            say(line)
         self.stdout.flush()

@@ -17,6 +17,7 @@ from surveys.chat.probes import explain_pause
 from surveys.database import describe_database, prepare_database
 from surveys.marketplaces.prolific.rules import check_warnings
 from surveys.models import Study
+from surveys.payments.model_budget import explain_model_budget
 from surveys.recruiting.offer import advice_on_places, advice_on_status
 from surveys.sitting.looks import describe_stopping
 from surveys.studies import clone_study, get_study, save_study, set_status
@@ -130,7 +131,7 @@ class Command(BaseCommand):
 
     def _say_status(self, study: Study) -> None:
         self.stdout.write(f"{study.name} is {study.shown_status}.")
-        for line in (*explain_pause(study), *advice_on_status(study)):
+        for line in (*explain_pause(study), *explain_model_budget(study), *advice_on_status(study)):
             self.stdout.write(line)
         if study.is_held_by_bot:
             self.stdout.write(f"To go on without waiting, run `study resume {study.name} --force`.")
@@ -192,7 +193,8 @@ class Command(BaseCommand):
 
     def _status(self, study: Study) -> None:
         self.stdout.write(f"{study.name} is {study.shown_status}. Database: {describe_database()}")
-        for line in filter(None, [*explain_pause(study), advice_on_places(study)]):
+        pauses = [*explain_pause(study), *explain_model_budget(study)]
+        for line in filter(None, [*pauses, advice_on_places(study)]):
             self.stdout.write(line)
         origins = origins_of(study)
         if not origins:

@@ -10,6 +10,7 @@ from surveys.models import LedgerEntry, Submission
 from surveys.payments import payouts, settling, standing
 from surveys.payments.batches import Batch, batches, get_batch, give_out
 from surveys.payments.ledger import entries_of, needs_a_person
+from surveys.payments.model_budget import cost_figure
 from surveys.payments.review import get_submission
 from surveys.recruiting.sync import is_alive, look, sync
 
@@ -186,6 +187,8 @@ def ledger(terminal: Terminal) -> None:
     ]
     headers = ("Entry", "UTC", "Order", "Submission", "Amount", "Fee", "Status", "By", "Note")
     terminal.table(headers, rows, empty="The ledger is empty.")
+    if figure := cost_figure(terminal.study):
+        terminal.say(f"The models have cost {figure}, over all the study's data.")
 
 
 def log(terminal: Terminal) -> None:

@@ -13,6 +13,7 @@ from surveys.marketplaces.recruiters import recruiter_for
 from surveys.models import Recruitment
 from surveys.payments import standing
 from surveys.payments.budget import set_budget
+from surveys.payments.model_budget import explain_model_budget
 from surveys.recruiting import posting
 from surveys.recruiting import sync as syncing
 from surveys.recruiting.mismatches import mismatches
@@ -61,7 +62,7 @@ def _preflight(terminal: Terminal, recruitment: Recruitment) -> None:
 def status(terminal: Terminal) -> None:
     study, origin = terminal.study, terminal.origin
     terminal.say(f"{study.name}, {origin} data, in {describe_database()}")
-    terminal.say(*explain_pause(study))
+    terminal.say(*explain_pause(study), *explain_model_budget(study))
     for recruitment in terminal.recruitments():
         terminal.say(
             f"{recruitment} is {recruitment.status}, with "
