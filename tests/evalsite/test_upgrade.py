@@ -27,6 +27,7 @@ run_owed_replies()
 newcomer = Worker.entering(Study.objects.get(), worker_id="new").start()
 ledger = books(Study.objects.get(), "simulated")
 print("RESULT", worker.state()["messages"][1]["text"], ledger.paid, ledger.committed > ledger.paid)
+print("TOKENS", *Study.objects.get().usage.values_list("purpose", "prompt_tokens"))
 """
 UNDER_WAY = FIRST.with_name("under-way-0.2.0.zip")
 FINISH_ALL = "from tests.fixtures.under_way import finish_all; finish_all()"
@@ -34,7 +35,15 @@ FINISH_ALL = "from tests.fixtures.under_way import finish_all; finish_all()"
 
 @pytest.fixture
 def home(tmp_path):
-    return unpacked(FIRST / "backup.zip", tmp_path)
+    home = unpacked(FIRST / "backup.zip", tmp_path)
+    tokens = json.dumps({"prompt_tokens": 7, "completion_tokens": None})
+    first = "SELECT MIN(id) FROM surveys_message WHERE latency IS NOT NULL"
+    query(
+        home / "evalsite.sqlite3",
+        f"UPDATE surveys_message SET details = ? WHERE id = ({first})",
+        tokens,
+    )
+    return home
 
 
 def unpacked(path, home):
@@ -62,6 +71,7 @@ def assert_study_goes_on(home, **site):
     pd.testing.assert_frame_equal(table, expected)
     done = run_evalsite("shell", "-c", GO_ON, **site)
     assert "RESULT You said: is anybody there 760 True" in done.stdout, done.stderr
+    assert "TOKENS ('reply', 7)\n" in done.stdout
 
 
 def assert_backup_precedes_the_upgrade(home, **site):
