@@ -15,7 +15,7 @@ from analysis.records import Decision, Measure, Origin, Question, Study
 from analysis.report.formats import Stamp
 from analysis.results.agreements import RaterAgreement, agreements
 from analysis.results.best import Race
-from analysis.results.outcomes import Outcome, Outcomes, can_compare_on
+from analysis.results.outcomes import Outcome, Outcomes, can_compare_on, is_asked
 from analysis.results.primary import AnalysisPlan, analysis_plan
 from analysis.results.ranking import ranking
 from analysis.rows import ScoredRows
@@ -123,8 +123,7 @@ class ReportData:
         return bool(self.dataset.dialogues or self.dataset.trials) or not self.effects
 
     def asks(self, question: Question, bot: str) -> bool:
-        has_chat = isinstance(question, Measure) or bot not in self.study.chatless
-        return has_chat and (not question.bots or bot in question.bots)
+        return is_asked(self.study, question, bot)
 
     def bots_of(self, outcome: Outcome) -> list[str]:
         """Those that are compared on it."""

@@ -11,7 +11,7 @@ import pandas as pd
 
 from analysis.dataset import Dataset, View
 from analysis.items import cluster_rows
-from analysis.records import Measure, Question
+from analysis.records import Measure, Question, Study
 from analysis.results.people import people
 from analysis.results.votes import by_bot, preference_rows, votes_of
 from analysis.rows import answer_of, option_share
@@ -31,7 +31,7 @@ YES = re.compile(r"(yes|true|ja|s[ií]|oui|نعم)\b|はい|是", re.IGNORECASE)
 class Outcome:
     question: Question
     measure: Kind
-    # The columns of `cluster_rows`, with `bot` and `value`; or those of `vote_rows` or `people`.
+    # The columns of `cluster_rows`, with `bot` and `value`; or those of `votes_of` or `people`.
     frame: pd.DataFrame
     option: str = ""  # The answer whose rate it is.
 
@@ -114,6 +114,12 @@ def can_compare_on(question: Question) -> bool:
     is_special = question.type in ("vote", "preference", "persona_guess")
     is_special |= isinstance(question, Measure)
     return question.is_rating or is_special or (has_options and question.is_about_dialogue)
+
+
+def is_asked(study: Study, question: Question, bot: str) -> bool:
+    """An arm without a chat has no ratings, and a question may be asked in only some arms."""
+    has_chat = isinstance(question, Measure) or bot not in study.chatless
+    return has_chat and (not question.bots or bot in question.bots)
 
 
 class Outcomes:

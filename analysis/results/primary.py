@@ -6,8 +6,8 @@ from itertools import combinations
 from math import comb
 
 from analysis.dataset import Dataset
-from analysis.records import Measure, Question, Study
-from analysis.results.outcomes import Outcomes, can_compare_on
+from analysis.records import Question, Study
+from analysis.results.outcomes import Outcomes, can_compare_on, is_asked
 from analysis.rows import DEFAULT_RATING, choose_rating
 from analysis.statistics.comparisons import Contrast
 from chatbots.errors import UserError
@@ -51,10 +51,10 @@ def analysis_plan(
     chosen = _bot(study, baseline) or own[1]
     if added:
         chosen, has_plan = chosen or _control(study), has_plan and question not in added
-    can_be_rated = isinstance(question, Measure) or chosen not in study.chatless
+    has_answers = not (question and chosen) or is_asked(study, question, chosen)
     return AnalysisPlan(
         question,
-        chosen if can_be_rated else None,
+        chosen if has_answers else None,
         stated.subgroups,
         is_declared=bool(question and (has_plan or primary or baseline)),
         is_in_protocol=has_plan and (question, chosen) == (own[0] or _leading(study), own[1]),
@@ -63,12 +63,15 @@ def analysis_plan(
 
 def planned_contrasts(study: Study, plan: AnalysisPlan | None = None) -> list[Contrast]:
     """The study's own contrasts and each bot against the baseline; with neither, every pair."""
-    baseline = (plan or analysis_plan(study)).baseline
+    plan = plan or analysis_plan(study)
+    bots = [bot for bot in study.bots if not plan.question or is_asked(study, plan.question, bot)]
+    baseline = plan.baseline
     named = [Contrast(each.name, each.first, each.second) for each in study.contrasts]
+    named = [each for each in named if each.weights.keys() <= set(bots)]
     if baseline:
-        pairs = [(bot, baseline) for bot in study.bots if bot != baseline]
+        pairs = [(bot, baseline) for bot in bots if bot != baseline]
     else:
-        pairs = [] if named else list(combinations(study.bots, 2))
+        pairs = [] if named else list(combinations(bots, 2))
     taken = {frozenset((each.bots, each.against)) for each in named}
     return named + [Contrast("", (a,), (b,)) for a, b in pairs if {(a,), (b,)} not in taken]
 

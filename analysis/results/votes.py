@@ -17,15 +17,11 @@ SCORES = {"a": 1.0, "b": 0.0, "tie": 0.5, "both_bad": 0.5}  # What a vote wins f
 COLUMNS = ["question", "trial", "turn", "item", "a", "b", "vote", "words_a", "words_b"]
 
 
-def vote_rows(dataset: Dataset, *, judges: bool = False) -> pd.DataFrame:
-    """People's votes, or with `judges` the models', with the columns of `cluster_rows`.
+def votes_of(trials: Iterable[Sequence[View]], questions: Iterable[Question]) -> pd.DataFrame:
+    """The votes, with the columns of `cluster_rows`.
 
     `won` is A's score. `words_a` and `words_b` count the replies that the vote was about.
     """
-    return votes_of(dataset.views_by_trial(judges=judges), dataset.study.questions)
-
-
-def votes_of(trials: Iterable[Sequence[View]], questions: Iterable[Question]) -> pd.DataFrame:
     names = {question.name for question in questions if question.is_vote}
     trials = trials if names else ()
     pairs = [p for p in trials if len(p) == 2 and p[0].standing == p[1].standing == "analysed"]

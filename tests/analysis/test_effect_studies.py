@@ -12,6 +12,7 @@ from analysis.dataset import Dataset
 from analysis.exports import write_export
 from analysis.exports.study_records import StudyRecords
 from analysis.results.looks import take_due_looks
+from analysis.results.primary import planned_contrasts
 from surveys.payments import review
 from surveys.studies.preregistration import preregistration
 from tests.analysis.made_up import dialogue, sitting, study_record
@@ -156,3 +157,10 @@ def test_a_small_study_says_nothing_of_its_control_groups_chats(size, primary):
     text = check_form(report)
     assert "yet for control" not in text and "control on engagingness" not in text
     assert ("effects" in report.tables) == (size > 1)
+
+
+def test_a_rating_is_compared_only_between_the_arms_that_give_it():
+    questions = [SUPPORT, HARMFUL, {**RATING, "bots": ["a", "b"]}]
+    keys = {"bots": {"control": "none", **dict.fromkeys("abc", "echo")}, "questions": questions}
+    study = study_record(**EFFECT | keys, analysis={"primary": "engagingness"})
+    assert [each.weights for each in planned_contrasts(study)] == [{"a": 1, "b": -1}]

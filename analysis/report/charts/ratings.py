@@ -33,11 +33,6 @@ from analysis.report.tables.metrics import MOST_TIERS, tiers
 RATINGS_PER_FIGURE = 4
 
 
-def charts(data: ReportData, tables: Mapping[str, pd.DataFrame], stamp: Stamp) -> list[Chart]:
-    """Only those that have something to show."""
-    return rating_charts(data, tables, stamp) + discovery_charts(data, tables, stamp)
-
-
 def rating_charts(
     data: ReportData, tables: Mapping[str, pd.DataFrame], stamp: Stamp
 ) -> list[Chart]:
