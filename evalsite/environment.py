@@ -123,5 +123,6 @@ def channel_layer(redis_address: str) -> dict[str, Any]:
 def _require_extra(variable: str, module: str, extra: str) -> None:
     if importlib.util.find_spec(module) is None:
         raise ImproperlyConfigured(
-            f'{variable} needs an extra. In the checkout, run: pip install ".[{extra}]"'
+            f"{variable} needs an extra. In the checkout, run `sudo deploy/install {extra}` for a "
+            f'deployed site, or else: pip install ".[{extra}]"'
         )

@@ -75,6 +75,9 @@ class Deployment:
             if not folder.exists():
                 make = partial(run, "install", "-d", "-m", "700", "-o", site.user, folder)
                 yield Change(f"Create {folder}, which only {site.user} can read", make)
+            elif not site.ids or folder.stat().st_uid != site.ids[0]:  # An earlier site left it.
+                give = partial(run, "chown", "--recursive", f"{site.user}:", folder)
+                yield Change(f"Give {folder} to the user {site.user}", give)
         keys = site.keys_file
         if not keys.exists():
             write = partial(write_whole, keys, render(keys.name), 0o600)
