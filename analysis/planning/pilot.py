@@ -13,8 +13,8 @@ from analysis.results.primary import analysis_plan
 from analysis.rows import choose_rating, rating_rows, with_clusters
 from analysis.statistics.agreement import agreement
 from analysis.statistics.mixed_model import LeniencyModel
-from analysis.words import plural
 from chatbots.errors import UserError
+from chatbots.words import plural
 from surveys.marketplaces.money import show_cost
 
 BEFORE_FEES = "The cost is the pilot's pay, before fees."

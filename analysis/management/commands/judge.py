@@ -8,11 +8,11 @@ from analysis.judge.form import can_judge
 from analysis.judge.running import Plan, Tally, alone_with, judge_of, plan_run, run
 from analysis.readers.database import read_study
 from analysis.records import ORIGINS
-from analysis.words import plural
 from chatbots.errors import UserError
 from chatbots.management import base
 from chatbots.management.confirming import confirm_sending
 from chatbots.progress import STDERR
+from chatbots.words import plural
 from surveys.database import prepare_database
 from surveys.management.interrupting import second_interrupt_ends
 from surveys.payments.model_budget import run_estimate, why_stopped

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from analysis.report.data import ReportData
 from analysis.report.table import count
 from analysis.results.model_costs import cost_of_chats
-from analysis.words import plural
+from chatbots.words import plural
 from surveys.marketplaces.money import show_cost, show_money
 
 
