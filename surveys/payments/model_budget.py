@@ -12,13 +12,16 @@ from surveys.study_file.prices import JUDGE, most_in_a_chat, prices_of, with_key
 RAISE_IT = "To go on, raise `model_budget` under [pay], which is allowed in a running study."
 
 
-def cost_figure(study: Study) -> str:
-    """Such as "$3.20 of $20.00", or nothing if no model has a price."""
+def spent_and_budget(study: Study) -> list[str]:
+    """Only the first if there is no budget, and neither if no model has a price."""
     costs, currency = ModelCosts(study), study.protocol.pay.currency
-    if not costs.prices:
-        return ""
-    spent = show_cost(costs.spent, currency)
-    return spent if costs.budget is None else f"{spent} of {show_cost(costs.budget, currency)}"
+    amounts = [costs.spent, costs.budget] if costs.prices else []
+    return [show_cost(amount, currency) for amount in amounts if amount is not None]
+
+
+def cost_figure(study: Study) -> str:
+    """Such as "$3.20 of $20.00"."""
+    return " of ".join(spent_and_budget(study))
 
 
 def explain_model_budget(study: Study) -> list[str]:

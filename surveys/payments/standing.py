@@ -10,7 +10,7 @@ from surveys.models import LedgerEntry, Origin, Study, Submission
 from surveys.payments.budget import cap_of, committed, currency_of
 from surveys.payments.exclusions import RETURNED
 from surveys.payments.ledger import entries_of, needs_a_person
-from surveys.payments.model_budget import cost_figure
+from surveys.payments.model_budget import spent_and_budget
 from surveys.payments.stages import EARNED, EARNING, Stage, staged, submissions
 
 Kind, Status = LedgerEntry.Kind, Submission.Status
@@ -66,7 +66,7 @@ class Books:
     owed: int  # Rewards that were earned and are neither paid nor refused. Fees are left out.
     unfinished: int  # Ledger entries.
     balanced: bool
-    models: str = ""  # What the tokens of every origin have cost, if they have a price.
+    models: list[str]  # What the tokens of every origin have cost, and their budget.
 
     def figures(self) -> dict[str, str]:
         amounts = {
@@ -75,8 +75,7 @@ class Books:
             "Paid": self.paid,
             "Owed": self.owed,
         }
-        shown = {name: show_money(amount, self.currency) for name, amount in amounts.items()}
-        return shown | ({"Models": self.models} if self.models else {})
+        return {name: show_money(amount, self.currency) for name, amount in amounts.items()}
 
 
 def books(study: Study, origin: str) -> Books:
@@ -99,5 +98,5 @@ def books(study: Study, origin: str) -> Books:
         owed=unpaid.aggregate(sum=Sum("posting__reward", default=0))["sum"],
         unfinished=unfinished,
         balanced=not unfinished and ours == sorted(theirs),
-        models=cost_figure(study),
+        models=spent_and_budget(study),
     )

@@ -57,7 +57,7 @@ def seen_once(study):
 
 def test_a_study_pauses_within_its_budget_and_says_what_it_spent(site, model):
     study = seen_once(make_study(**keys(model, budget=10)))
-    rehearsal = rehearse(study, 8, [site.url], habits=Habits(speaker=stock_lines), at_once=2)
+    rehearsal = rehearse(study, 20, [site.url], habits=Habits(speaker=stock_lines), at_once=2)
     assert (rehearsal.finished, ModelCosts(study).spent) == (4, pytest.approx(9.9))
     assert "nobody new is admitted" in " ".join(rehearsal.summary())
     assert study.shown_status == "paused by its model budget"

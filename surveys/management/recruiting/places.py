@@ -78,7 +78,8 @@ def status(terminal: Terminal) -> None:
     counts = ", ".join(f"{stages[each]} {each.label}" for each in standing.Stage if stages[each])
     terminal.say(f"Workers: {counts or 'none yet'}.")
     books = standing.books(study, origin)
-    terminal.figures(books.figures())
+    models = {"Models": " of ".join(books.models)} if books.models else {}
+    terminal.figures(books.figures() | models)
     terminal.say("The books balance." if books.balanced else "The books do not balance yet.")
     _loose_ends(terminal)
 
