@@ -1,11 +1,13 @@
-from django.urls import include, path
+from django.urls import path
 
 from surveys.chat.consumer import ChatConsumer
 from surveys.recruiting.ping import PingConsumer
+from surveys.views.join import join, ping
 from surveys.views.work import work
 
 urlpatterns = [
-    path("join/", include("surveys.views.urls")),
+    path("join/ping/", ping, name="ping"),
+    path("join/<key>/", join, name="join"),
     path("work/<token>/", work, name="work"),
 ]
 socket_patterns = [

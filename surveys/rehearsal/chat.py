@@ -16,8 +16,7 @@ from surveys.rehearsal.page import Page
 from surveys.rehearsal.planting import planted_answer
 from surveys.rehearsal.record import GaveUp
 from surveys.rehearsal.speakers import compose
-from surveys.study_file.chat import Chat
-from surveys.study_file.questions import Question
+from surveys.study_file.protocol import Protocol
 
 REFRESH_SECONDS = 10  # As the chat page does, in case an announcement was lost.
 SILENT_REFRESHES = 3
@@ -28,23 +27,26 @@ Frame = dict[str, Any]
 
 class SimulatedChat:
     def __init__(
-        self, browser: Browser, page: Page, rules: Chat, habits: Habits, rng: random.Random
+        self,
+        browser: Browser,
+        page: Page,
+        protocol: Protocol,
+        habits: Habits,
+        rng: random.Random,
+        effects: Sequence[float],
     ) -> None:
+        """The answers under replies follow the planted `effects` of the chat's one or two bots."""
         self.browser, self.record = browser, browser.record
         self.path, self.persona = page.socket_path, page.persona
-        self.rules, self.habits, self.rng = rules, habits, rng
+        self.rules, self.habits, self.rng = protocol.chat, habits, rng
+        self.questions, self.effects = {each.name: each for each in protocol.questions}, effects
         self.order = int(self.path.rstrip("/").rpartition("/")[2])
-        self.turns = rng.randint(rules.min_turns, rules.max_turns)
+        self.turns = rng.randint(self.rules.min_turns, self.rules.max_turns)
         # Whatever is sent again after a fault is sent unchanged.
         self.drafts: dict[int, str] = {}
         self.ratings: dict[tuple[int, int | None, str], Any] = {}
         self.sent_at: dict[int, float] = {}
         self.changed_at = time.monotonic()
-        self.plant((), ())
-
-    def plant(self, questions: Sequence[Question], effects: Sequence[float]) -> None:
-        """Let the answers under replies follow the effects of the chat's one or two bots."""
-        self.questions, self.effects = {each.name: each for each in questions}, effects
 
     async def run(self) -> None:
         """Returns once the site says that the worker has moved on."""

@@ -53,9 +53,10 @@ class SimulatedWorker:
         while (page := await self._load(path)).step or page.socket_path:
             if page.socket_path:
                 rng = seeded(self.seed, "chat", len(self.record.transcripts))
-                chat = SimulatedChat(self.browser, page, self.protocol.chat, self.habits, rng)
-                chat.plant(self.protocol.questions, await self._effects(path))
-                await chat.run()
+                effects = await self._effects(path)
+                await SimulatedChat(
+                    self.browser, page, self.protocol, self.habits, rng, effects
+                ).run()
             elif page.step.startswith("waiting"):
                 while (answer := await self._ask_step(path, page.step))["step"] == page.step:
                     await asyncio.sleep(answer["pause"])

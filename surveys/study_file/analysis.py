@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from surveys.study_file.questions import BaseQuestion
-from surveys.study_file.section import AnyCase, Line, Section, lower_case, plain_keys
+from surveys.study_file.section import AnyCase, Line, OneOrMany, Section, lower_case, plain_keys
 
 MOST_LOOKS = {"compare": 20, "best": 100}
 USUAL_POWER = 0.8
@@ -17,12 +17,7 @@ FEWEST_PER_LOOK = 2  # Ratings of each bot. One rating has no standard error.
 class Analysis(Section):
     primary: Annotated[Line | None, AnyCase] = None  # The name of a question or a measure.
     baseline: Line | None = None  # The name of a bot.
-    subgroups: tuple[Line, ...] = Field((), max_length=10)
-
-    @field_validator("subgroups", mode="before")
-    @classmethod
-    def _one_name_is_a_list(cls, names: Any) -> Any:
-        return [names] if isinstance(names, str) else names
+    subgroups: Annotated[tuple[Line, ...], OneOrMany] = Field((), max_length=10)
 
     def check_primary(self, questions: Sequence[BaseQuestion], outcomes: Collection[str]) -> None:
         comparable = [*outcomes, *(each.name for each in questions if _compares_bots(each))]

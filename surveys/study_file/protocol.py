@@ -37,13 +37,8 @@ class Contrast(Section):
     """A comparison planned before the data: the mean of `first` less the mean of `second`."""
 
     name: Line
-    first: tuple[str, ...] = Field(min_length=1)
-    second: tuple[str, ...] = Field(min_length=1)
-
-    @field_validator("first", "second", mode="before")
-    @classmethod
-    def _one_name_is_a_list(cls, bots: Any) -> Any:
-        return [bots] if isinstance(bots, str) else bots
+    first: Annotated[tuple[str, ...], OneOrMany] = Field(min_length=1)
+    second: Annotated[tuple[str, ...], OneOrMany] = Field(min_length=1)
 
 
 class Protocol(Section):

@@ -1,7 +1,8 @@
 """Reads a study file together with the personas and weights that it names."""
 
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -172,10 +173,8 @@ def parse_study_file(
     for key, network in _networks_named(protocol).items():
         is_shipped = network in SHIPPED_WEIGHTS and network not in supplied
         name_or_folder = network if is_shipped else find(key, network)
-        try:
+        with _faults_of(key):
             weights[network] = locate_weights(name_or_folder)
-        except UserError as error:
-            raise StudyFileError(f"{key}: {error}") from error
     if protocol.self_assessment.ask_when_unsure and (reason := unavailable_reason()):
         raise StudyFileError(f"self_assessment.ask_when_unsure: {reason}")
     scenarios = _read_scenarios(protocol, find)
@@ -223,6 +222,18 @@ def describe_personas(personas: list[Persona]) -> list[str]:
     ]
 
 
+@contextmanager
+def _faults_of(key: str) -> Iterator[None]:
+    """Report what goes wrong with a file under the key that names it."""
+    try:
+        yield
+    except StudyFileError:
+        raise
+    except UserError as error:
+        fault = error.worded(as_key) if isinstance(error, OptionError) else error
+        raise StudyFileError(f"{key}: {fault}") from error
+
+
 def _validated(table: dict[str, Any]) -> Protocol:
     try:
         protocol = with_defaults(Protocol.model_validate(table))
@@ -250,10 +261,8 @@ def _read_tasks(protocol: Protocol, find: Callable[[str, str], Path]) -> list[Ta
     if not protocol.tasks:
         return []
     path = _locate("tasks", protocol.tasks, {"builtin": task_files.BUILTIN_FILE}, find)
-    try:
+    with _faults_of("tasks"):
         tasks = task_files.read_tasks(path)
-    except UserError as error:
-        raise StudyFileError(f"tasks: {error}") from error
     if len(tasks) < protocol.dialogues_per_sitting:
         raise StudyFileError(
             f"dialogues_per_sitting: nobody meets a task twice; lower it to {len(tasks)}, "
@@ -266,16 +275,11 @@ def _read_transcripts(
     protocol: Protocol, find: Callable[[str, str], Path], kept: TranscriptFile | None
 ) -> TranscriptFile:
     assert protocol.transcripts
-    try:
+    with _faults_of("transcripts"):
         if kept is None:
             path = _locate("transcripts", protocol.transcripts, transcript_files.BUILTIN, find)
             kept = read_transcripts(path, protocol.bot_column, protocol.item_column)
         return transcript_files.fit_to_study(kept, protocol)
-    except StudyFileError:
-        raise
-    except UserError as error:
-        fault = error.worded(as_key) if isinstance(error, OptionError) else error
-        raise StudyFileError(f"transcripts: {fault}") from error
 
 
 def _with_stored_bots(protocol: Protocol, transcripts: list[Transcript]) -> Protocol:
@@ -295,10 +299,8 @@ def _read_personas(path: Path) -> PersonaFile:
             f'personas: there is no file {path.name}; give "builtin", "none" or a path '
             "that starts from the study file's folder"
         )
-    try:
+    with _faults_of("personas"):
         return read_persona_file(path)
-    except UserError as error:
-        raise StudyFileError(f"personas: {error}") from error
 
 
 def _read_scenarios(protocol: Protocol, find: Callable[[str, str], Path]) -> list[Scenario]:
@@ -307,12 +309,8 @@ def _read_scenarios(protocol: Protocol, find: Callable[[str, str], Path]) -> lis
     for name, partner in protocol.bots.items():
         if isinstance(partner, WizardSpec):
             key = f"bots.{name}.scenario"
-            try:
+            with _faults_of(key):
                 scenarios.append(read_scenario(partner.scenario, partial(find, key)))
-            except StudyFileError:
-                raise
-            except UserError as error:
-                raise StudyFileError(f"{key}: {error}") from error
             protocol.bots[name] = partner.model_copy(update={"digest": scenarios[-1].digest()})
     return scenarios
 
