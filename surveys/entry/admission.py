@@ -12,6 +12,8 @@ from surveys.marketplaces.interface import Arrival, BadArrival
 from surveys.marketplaces.recruiters import recruiter_for
 from surveys.models import Origin, Participation, Recruitment, Submission
 from surveys.models.recruiting import blocks_of
+from surveys.sitting.assignment import Places
+from surveys.sitting.demand import places_of
 from surveys.sitting.entry import REFUSALS, Refusal, enter
 from surveys.study_file.addresses import kept_parameters
 
@@ -57,9 +59,10 @@ def _start(recruitment: Recruitment, worker: Arrival, address: str, **fields: An
     # No marketplace knows of a pause or a stop made by hand, so we turn newcomers away.
     if recruitment.by_hand and recruitment.status != Recruitment.Status.OPEN:
         raise Refusal("closed" if recruitment.status == Recruitment.Status.STOPPED else "paused")
+    places = places_of(study, recruitment.origin)
     if is_link:
-        _limit_link(recruitment, address_key)
-    participation = enter(study, has_place=not is_link, **fields)
+        _limit_link(recruitment, places, address_key)
+    participation = enter(study, places=places, has_place=not is_link, **fields)
     # The marketplace may have told us of the job before the worker arrived.
     job = {"posting": worker.posting, "session_id": worker.session_id, "rater": participation.rater}
     ours = {
@@ -77,20 +80,22 @@ def _start(recruitment: Recruitment, worker: Arrival, address: str, **fields: An
 
 
 def _refuse_blocked(recruitment: Recruitment, arrival: Arrival) -> None:
+    if not Submission.objects.filter(blocked=True).exists():
+        return
     blocks = blocks_of(recruitment.via, arrival.worker_id)
     if blocks.filter(posting__recruitment__origin=recruitment.origin).exists():
         raise BadArrival(gettext_noop("You are not eligible for this researcher's studies."))
 
 
-def _limit_link(recruitment: Recruitment, address_key: str) -> None:
+def _limit_link(recruitment: Recruitment, places: Places, address_key: str) -> None:
     """Spare the visitor the consent page if consenting would get them nowhere."""
-    if has_too_many_visits(recruitment, address_key):
+    if has_too_many_visits(recruitment, places, address_key):
         raise BadArrival(
             gettext_noop(
                 "This study has been opened too often from your network. Please try later."
             )
         )
-    code = link_refusal(recruitment, address_key)
+    code = link_refusal(recruitment, places, address_key)
     if code == "network":
         raise BadArrival(REFUSALS[code])
     if code:

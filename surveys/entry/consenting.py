@@ -5,6 +5,7 @@ from django.utils import timezone
 from surveys.entry.link_limits import link_refusal, link_submission, network_key
 from surveys.models import Participation, Submission
 from surveys.models.participation import time_limit
+from surveys.sitting.demand import places_of
 from surveys.sitting.entry import refusal_code
 from surveys.sitting.leaving import leave
 from surveys.sitting.pages.sequence import move_on
@@ -49,13 +50,14 @@ def reopen(participation: Participation) -> None:
 
 
 def _refusal(participation: Participation, address: str | None = None) -> str | None:
-    if code := refusal_code(participation):
+    places = places_of(participation.study, participation.origin)
+    if code := refusal_code(participation, places):
         return code
     if (link := link_submission(participation)) is None:
         return None
     if address is None:
-        return link_refusal(link.recruitment)
+        return link_refusal(link.recruitment, places)
     if link.address_key != (key := network_key(participation.study, address)):
         link.address_key = key
         link.save(update_fields=["address_key"])
-    return link_refusal(link.recruitment, key)
+    return link_refusal(link.recruitment, places, key)

@@ -7,12 +7,14 @@ open links too. Call these functions with the study locked.
 import ipaddress
 from datetime import timedelta
 
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from surveys.models import Origin, Participation, Recruitment, Study, Submission
 from surveys.models.participation import CONSENT
 from surveys.payments.budget import affords_another
-from surveys.sitting.demand import usable
+from surveys.sitting.assignment import Places
+from surveys.sitting.demand import submissions_of, usable
 
 # Each visit stores a row, so one network cannot be allowed to make them without end.
 OPEN_VISITS_PER_NETWORK = 1000
@@ -36,33 +38,44 @@ def link_submission(participation: Participation) -> Submission | None:
     return own.select_related("posting__recruitment").first()
 
 
-def link_refusal(recruitment: Recruitment, address_key: str | None = None) -> str | None:
+def link_refusal(
+    recruitment: Recruitment, places: Places, address_key: str | None = None
+) -> str | None:
     """The code of the reason why the link takes nobody now, or nobody from this network."""
-    if recruitment.study.has_ended_by_rule(recruitment.origin):
+    if places.study.has_ended_by_rule(recruitment.origin):
         return "closed"
     if recruitment.status != Recruitment.Status.OPEN:
         return "closed" if recruitment.status == Recruitment.Status.STOPPED else "paused"
-    sittings = Participation.objects.filter(submission__posting__recruitment=recruitment)
-    consented = sittings.exclude(consented_at=None)
-    # At a launch many arrive at once, and this one count spares them the two slower ones.
-    if consented.count() >= recruitment.wanted:
-        active = consented.under_way().count()
-        if active + usable(recruitment).count() >= recruitment.wanted:
-            return "full"
-        if not affords_another(recruitment):
-            return "full"
+    if places.tally.entered >= recruitment.wanted and _is_full(recruitment):
+        return "full"
     if address_key is None or recruitment.origin != Origin.LIVE:
         return None
-    neighbours = sittings.filter(submission__address_key=address_key)
-    today = neighbours.filter(consented_at__gt=timezone.now() - timedelta(days=1))
-    limit = recruitment.study.protocol.recruiting.link.entries_per_address
+    today = _from_network(recruitment, address_key).filter(
+        participation__consented_at__gt=timezone.now() - timedelta(days=1)
+    )
+    limit = places.protocol.recruiting.link.entries_per_address
     if today.count() >= (limit or min(20, max(2, recruitment.wanted // 5))):
         return "network"
     return None
 
 
-def has_too_many_visits(recruitment: Recruitment, address_key: str) -> bool:
-    at_consent = Participation.objects.on(CONSENT).filter(
-        submission__posting__recruitment=recruitment, submission__address_key=address_key
-    )
-    return at_consent.count() >= OPEN_VISITS_PER_NETWORK
+def has_too_many_visits(recruitment: Recruitment, places: Places, address_key: str) -> bool:
+    if places.tally.entered < OPEN_VISITS_PER_NETWORK:
+        return False
+    at_consent = places.workers.on(CONSENT)
+    from_there = _from_network(recruitment, address_key).filter(participation=OuterRef("pk"))
+    return at_consent.filter(Exists(from_there)).count() >= OPEN_VISITS_PER_NETWORK
+
+
+def _is_full(recruitment: Recruitment) -> bool:
+    sittings = Participation.objects.filter(submission__posting__recruitment=recruitment)
+    consented = sittings.exclude(consented_at=None)
+    # At a launch many arrive at once, and this one count spares them the slower ones.
+    if consented.count() < recruitment.wanted:
+        return False
+    taken = consented.under_way().count() + usable(recruitment).count()
+    return taken >= recruitment.wanted or not affords_another(recruitment)
+
+
+def _from_network(recruitment: Recruitment, address_key: str) -> QuerySet[Submission]:
+    return submissions_of(recruitment).filter(address_key=address_key)

@@ -9,6 +9,8 @@ from django.db import migrations, models
 from django.db.models import Exists, F, OuterRef, Q, Subquery
 from django.utils import timezone
 
+from surveys.models.study import new_key
+
 PAGES = ["entered", "screening", "briefing", "waiting", "chatting", "rating", "closing"]
 TOKENS = ["prompt_tokens", "completion_tokens", "reasoning_tokens"]
 
@@ -226,4 +228,43 @@ class Migration(migrations.Migration):
         migrations.RunPython(copy_tokens),
         migrations.RunPython(leave_out_what_was_decided_elsewhere),
         migrations.AddField("recruitment", "group_id", models.CharField(blank=True, max_length=64)),
+        migrations.CreateModel(
+            name="Tally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("study", models.ForeignKey("surveys.study", models.CASCADE, related_name="tallies")),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[(each, each.title()) for each in ("live", "pilot", "simulated")],
+                        max_length=20,
+                    ),
+                ),
+                ("key", models.CharField(default=new_key, max_length=64)),
+                ("entered", models.PositiveIntegerField(default=0)),
+                ("counts", models.JSONField(default=dict)),
+                ("shown", models.BinaryField(default=b"")),
+                ("first_seat", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("study", "origin"), name="one_tally_each")
+                ]
+            },
+        ),
+        *(
+            migrations.AddIndex("participation", models.Index(fields=fields, name=name))
+            for name, fields in {
+                "sittings_by_rater": ["study", "origin", "rater"],
+                "sittings_by_status": ["study", "origin", "status"],
+                "sittings_by_worker": ["worker_id"],
+            }.items()
+        ),
+        migrations.AddIndex(
+            "submission", models.Index(condition=Q(blocked=True), fields=["id"], name="blocks")
+        ),
+        migrations.AddIndex(
+            "submission",
+            models.Index(fields=["posting", "address_key"], name="submissions_by_network"),
+        ),
     ]

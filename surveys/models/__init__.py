@@ -11,6 +11,7 @@ from surveys.models.participation import Participation
 from surveys.models.recruiting import Posting, Recruitment, Submission
 from surveys.models.scenario import StoredScenario
 from surveys.models.study import Arm, Look, Origin, Study, StudyPersona, StudyTask
+from surveys.models.tally import Tally
 from surveys.models.trial import Showing, Trial
 from surveys.models.usage import Usage
 from surveys.models.weights import WeightFile
@@ -42,6 +43,7 @@ __all__ = [
     "StudyPersona",
     "StudyTask",
     "Submission",
+    "Tally",
     "Trial",
     "Usage",
     "WeightFile",

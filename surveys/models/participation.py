@@ -6,6 +6,7 @@ from typing import Any
 from django.db import models, transaction
 from django.utils import timezone
 
+from surveys.models import rows
 from surveys.models.fields import JSONField
 from surveys.models.status import StatusModel
 from surveys.models.study import Arm, Origin, Study, new_key
@@ -92,6 +93,12 @@ class Participation(StatusModel):
     objects = ParticipationQuerySet.as_manager()
 
     class Meta:
+        # Without these, SQLite would go through all of a study's sittings to find a few.
+        indexes = [
+            models.Index(fields=["study", "origin", "rater"], name="sittings_by_rater"),
+            models.Index(fields=["study", "origin", "status"], name="sittings_by_status"),
+            models.Index(fields=["worker_id"], name="sittings_by_worker"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["study", "origin", "source", "worker_id", "session_id"],
@@ -144,7 +151,10 @@ class Participation(StatusModel):
     def locked(self) -> Iterator["Participation"]:
         """A fresh copy, in a transaction that holds its study's lock."""
         with transaction.atomic():
-            yield self.study.lock().participations.get(pk=self.pk)
+            study = self.study.lock()
+            [fresh] = rows.select(Participation, "id", self.pk)
+            fresh.study = study
+            yield fresh
 
     def update(self, **fields: Any) -> None:
         for field, value in fields.items():

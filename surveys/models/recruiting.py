@@ -156,6 +156,10 @@ class Submission(models.Model):
 
     class Meta:
         ordering = ["pk"]
+        indexes = [
+            models.Index(fields=["id"], condition=models.Q(blocked=True), name="blocks"),
+            models.Index(fields=["posting", "address_key"], name="submissions_by_network"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["posting", "session_id", "rater"], name="one_submission_per_job"

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from chatbots.bots.spec import BotSpec
+from surveys.models import rows
 from surveys.models.fields import JSONField
 from surveys.models.model_costs import ModelCosts
 from surveys.models.status import StatusModel
@@ -113,7 +114,7 @@ class Study(StatusModel):
 
     def lock(self) -> "Study":
         """Take turns with everyone else who changes who is where. Call inside a transaction."""
-        return Study.objects.select_for_update(no_key=True).get(pk=self.pk)
+        return rows.select(Study, "id", self.pk, lock=True)[0]
 
     def pseudonym(self, source: str, worker_id: str) -> str:
         digest = salted_hmac(source, worker_id, secret=self.pseudonym_key, algorithm="sha256")

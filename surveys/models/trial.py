@@ -1,4 +1,8 @@
-from django.db import models
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+from django.db import models, transaction
 from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
@@ -6,6 +10,7 @@ from django.utils import timezone
 from surveys.models.dialogue import Dialogue, Seat
 from surveys.models.participation import Participation
 from surveys.models.study import Study
+from surveys.models.tally import Counted, Tally
 
 # From a trial, once for each dialogue that it shows. In a control group, it is the sitting's arm.
 ARM = Coalesce("showings__seat__dialogue__arm", "participation__arm")
@@ -36,6 +41,38 @@ class TrialQuerySet(models.QuerySet["Trial"]):
         kept = self.filter(left_at=None, excluded_reason="", is_check=False)
         return kept.exclude(showings__seat__dialogue__is_fallback=True)
 
+    def for_tally(self) -> list[tuple[int, list[Counted]]]:
+        """Those that fill a quota, as `Tally.add` takes them."""
+        trials: dict[tuple[int, int], list[Counted]] = defaultdict(list)
+        of_dialogue = ("showings__seat__dialogue__task", "showings__seat__dialogue__status")
+        rows = self.counted().values_list(
+            "pk", "order", ARM, *of_dialogue, "showings__seat", "showings__position"
+        )
+        for trial, order, arm, task, status, seat, position in rows:
+            stored_seat = seat if status == Dialogue.Status.STORED else None
+            trials[trial, order].insert(position or 0, Counted(arm, task, stored_seat))
+        return [(order, parts) for (_, order), parts in trials.items()]
+
+    def update(self, **fields: Any) -> int:
+        """A trial that leaves its quota, or comes back to it, takes its tally along."""
+        if fields.keys().isdisjoint(("left_at", "excluded_reason")):
+            return super().update(**fields)
+        with transaction.atomic():
+            ids = defaultdict(list)
+            for trial, *of in self.values_list(
+                "pk", "participation__study", "participation__origin"
+            ):
+                ids[tuple(of)].append(trial)
+            changed = {of: Trial.objects.filter(pk__in=each) for of, each in ids.items()}
+            before = {of: trials.for_tally() for of, trials in changed.items()}
+            count = super().update(**fields)
+            for (study, origin), trials in changed.items():
+                for tally in Tally.objects.select_for_update().filter(study=study, origin=origin):
+                    tally.add(before[study, origin], -1)
+                    tally.add(trials.for_tally())
+                    tally.save()
+        return count
+
 
 class Trial(models.Model):
     """What one worker is shown and rates at once: one dialogue, or two side by side.
@@ -65,7 +102,12 @@ class Trial(models.Model):
 
     def seats(self) -> list[Seat]:
         """The seat from which each dialogue is seen: one, or A's and then B's."""
-        return [each.seat for each in self.showings.select_related("seat__dialogue__arm")]
+        return self._seats
+
+    @cached_property
+    def _seats(self) -> list[Seat]:
+        seats = Seat.objects.filter(showings__trial=self.pk).select_related("dialogue")
+        return list(seats.order_by("showings__position"))
 
     def dialogues(self) -> list[Dialogue]:
         return [seat.dialogue for seat in self.seats()]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 from chatbots.text import comparable_units, count_units_as_words
-from surveys.models import Answer, Flag, Message, Participation, Seat, Trial
+from surveys.models import Answer, Dialogue, Flag, Message, Participation, Seat, Trial, rows
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.questions import NumericQuestion
 
@@ -22,8 +22,9 @@ def flag_sitting(participation: Participation) -> None:
     protocol = participation.study.protocol
     trials = list(participation.trials.rated())
     # Side by side, the worker's messages are the same in both dialogues, so A stands for both.
-    spoken = participation.seats.filter(showings__trial__in=trials, showings__position=0)
-    seats = list(spoken.prefetch_related("dialogue__messages"))
+    own = sorted(rows.select(Seat, "participation_id", participation.pk), key=lambda seat: -seat.pk)
+    spoken = {seat.order: seat for seat in own}
+    seats = [spoken[trial.order] for trial in trials if trial.order in spoken]
     answers = list(participation.answers.all())
     findings = [*_on_messages(seats, protocol), *_on_answers(answers, protocol)]
     if not participation.skips_delays:
@@ -92,8 +93,8 @@ def _on_rating_time(trials: list[Trial], protocol: Protocol) -> Iterator[Finding
 def _typing(seat: Seat) -> Iterator[tuple[int, float]]:
     """Characters typed and seconds taken, for each message. A script reports no typing, and then
     our own clock says how long it can have taken."""
-    before = seat.dialogue.started_at
-    for message in seat.dialogue.messages.all():
+    before = rows.select(Dialogue, "id", seat.dialogue_id)[0].started_at
+    for message in _messages(seat):
         if message.side == seat.side:
             reported = message.details.get("typing", {})
             seconds = reported.get("seconds", (message.created_at - before).total_seconds())
@@ -101,8 +102,13 @@ def _typing(seat: Seat) -> Iterator[tuple[int, float]]:
         before = message.created_at
 
 
+def _messages(seat: Seat) -> list[Message]:
+    messages = rows.select(Message, "dialogue_id", seat.dialogue_id)
+    return sorted(messages, key=lambda each: each.position)
+
+
 def _written_by(seat: Seat) -> list[Message]:
-    return [message for message in seat.dialogue.messages.all() if message.side == seat.side]
+    return [message for message in _messages(seat) if message.side == seat.side]
 
 
 def _copies(text: str, fact: str) -> bool:

@@ -3,17 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Collection
-from datetime import timedelta
-from functools import cached_property
-from typing import Any
+from datetime import datetime, timedelta
+from functools import cached_property, lru_cache
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Min, Q
 from django.utils import timezone
 
 from surveys.lib.seeds import seeded
-from surveys.models import Arm, Participation, Study, Trial
+from surveys.models import Arm, Dialogue, Participation, Study, StudyTask, Trial
 from surveys.models.participation import WAITING, ParticipationQuerySet
-from surveys.models.trial import ARM
+from surveys.models.tally import Tally
+from surveys.models.trial import ARM, TrialQuerySet
 from surveys.study_file.protocol import Protocol
 
 PRESENT_FOR = timedelta(seconds=10)
@@ -27,18 +27,44 @@ class Places:
 
     def __init__(self, study: Study, origin: str) -> None:
         self.study, self.origin, self.protocol = study, origin, study.protocol
-        self.trials = Trial.objects.of(study, origin)
-        self.workers = study.participations.filter(origin=origin)
-        self._met: dict[str, set[int | None]] = {}
 
     @classmethod
     def most_trials(cls, protocol: Protocol) -> int:
         """For one worker, over all their sittings, since nobody meets the same thing twice."""
         return len(protocol.bots)
 
+    @property
+    def trials(self) -> TrialQuerySet:
+        return Trial.objects.of(self.study, self.origin)
+
+    @property
+    def workers(self) -> ParticipationQuerySet:
+        return Participation.objects.filter(study=self.study, origin=self.origin)
+
     @cached_property
     def arms(self) -> list[Arm]:
-        return list(self.study.arms.all())
+        arms = _arms_of(self.study.pk, self.study.created_at)
+        return [Arm(pk=pk, name=name, study=self.study) for pk, name in arms]
+
+    @property
+    def task_ids(self) -> list[int]:
+        return _tasks_of(self.study.pk, self.study.created_at)
+
+    @cached_property
+    def tally(self) -> Tally:
+        """If none is stored, a fresh count, which whoever next changes it will store."""
+        for stored in Tally.objects.filter(study=self.study.pk, origin=self.origin):
+            return stored
+        tally = self.count(self.trials)
+        tally.entered = self.workers.count()
+        return tally
+
+    def count(self, trials: TrialQuerySet) -> Tally:
+        stored = self.study.dialogues.filter(status=Dialogue.Status.STORED)
+        first_seat = stored.aggregate(first=Min("seats"))["first"] or 0
+        tally = Tally(study=self.study, origin=self.origin, first_seat=first_seat)
+        tally.add(trials.for_tally())
+        return tally
 
     @cached_property
     def stopped(self) -> set[str]:
@@ -47,14 +73,9 @@ class Places:
     @cached_property
     def taken_at(self) -> Counter[tuple[int, int]]:
         """By arm, and by order in the sitting."""
-        taken: Counter[tuple[int, int]] = Counter()
-        rows: list[QuerySet[Any, Any]] = [self.trials.counted().values_list(ARM, "order")]
+        taken = self.tally.by_arm_and("order")
         if self.protocol.has_human_arm:  # Only then does anyone hold an arm while they wait.
-            held = self.workers.on(WAITING).exclude(arm=None)
-            rows.append(held.values_list("arm", "order"))
-        for each in rows:
-            for arm, order, count in each.order_by().annotate(Count("pk")):
-                taken[arm, order] += count
+            taken.update(self.workers.on(WAITING).exclude(arm=None).values_list("arm", "order"))
         return taken
 
     @cached_property
@@ -85,6 +106,14 @@ class Places:
     def free_trials(self) -> int:
         return sum(map(self.free, self.arms))
 
+    def has_room(self) -> bool:
+        """Whether a trial is left for a newcomer."""
+        # Nobody can have been promised more than a sitting, so most of a study needs no query.
+        begun = self.taken.total() // self.protocol.trial_kind.shows
+        most_promised = self.tally.entered * self.protocol.dialogues_per_sitting - begun
+        is_early = not self.protocol.has_human_arm and self.free_trials() > most_promised
+        return is_early or self.unpromised() > 0
+
     def unpromised(self) -> int:
         """Free trials, less those that workers who have consented are on their way to fill."""
         under_way = self.workers.under_way().exclude(consented_at=None)
@@ -107,25 +136,33 @@ class Places:
 
     def all_rated(self) -> bool:
         """Whether the study would stay full even if everyone now taking part were to leave."""
-        return not self.sittings_needed()
+        return not self.free_trials() and not self.sittings_needed()
 
     def has_enough_for(self, worker: Participation) -> bool:
         """Whether a sitting's worth is new to the worker, however full the study is."""
-        return len(self.unmet(worker.rater)) >= self.protocol.dialogues_per_sitting
+        return len(self.unmet(worker)) >= self.protocol.dialogues_per_sitting
 
     def has_free_for(self, worker: Participation) -> bool:
-        return any(map(self.free, self.unmet(worker.rater)))
+        return any(map(self.free, self.unmet(worker)))
 
-    def unmet(self, rater: str) -> list[Arm]:
-        if rater not in self._met:
-            sittings = self.workers.filter(rater=rater)
-            rows = sittings.values_list("seats__dialogue__arm", "arm")
-            self._met[rater] = {arm for seated_and_held in rows for arm in seated_and_held}
-        return [arm for arm in self.arms if arm.pk not in self._met[rater]]
+    def has_history(self, worker: Participation) -> bool:
+        """Whether they can have had a trial in this study before the present one."""
+        return worker.order > 0 or self.protocol.returning_workers
+
+    def sittings_of(self, worker: Participation) -> ParticipationQuerySet:
+        return Participation.objects.filter(
+            study=self.study.pk, origin=self.origin, rater=worker.rater
+        )
+
+    def unmet(self, worker: Participation) -> list[Arm]:
+        met: set[int | None] = set()
+        if self.has_history(worker):
+            met.update(*self.sittings_of(worker).values_list("seats__dialogue__arm", "arm"))
+        return [arm for arm in self.arms if arm.pk not in met]
 
     def choose(self, worker: Participation) -> list[Arm]:
         """Empty only if the worker has met every arm: a full study lets those who began finish."""
-        unmet = self.unmet(worker.rater)
+        unmet = self.unmet(worker)
         if worker.chosen_arm in unmet:
             return [worker.chosen_arm]
         for arm in unmet:
@@ -135,9 +172,7 @@ class Places:
 
     def choose_fallback(self, worker: Participation) -> list[Arm]:
         """A bot for a worker who found no partner."""
-        bots = [
-            arm for arm in self.unmet(worker.rater) if arm.partner.kind not in ("human", "none")
-        ]
+        bots = [arm for arm in self.unmet(worker) if arm.partner.kind not in ("human", "none")]
         return self._least_filled(bots, worker)
 
     def _least_filled(self, arms: list[Arm], worker: Participation) -> list[Arm]:
@@ -153,6 +188,17 @@ class Places:
 
         seeded(worker.seed, worker.order, "arm").shuffle(arms)
         return sorted(arms, key=fill)[:1]
+
+
+@lru_cache(maxsize=256)
+def _arms_of(study: int, created_at: datetime) -> list[tuple[int, str]]:
+    """Arms and tasks never change. The time tells two studies with one id apart."""
+    return list(Arm.objects.filter(study=study).values_list("pk", "name"))
+
+
+@lru_cache(maxsize=256)
+def _tasks_of(study: int, created_at: datetime) -> list[int]:
+    return list(StudyTask.objects.filter(study=study).values_list("pk", flat=True))
 
 
 def rounds_needed(missing: Collection[int], at_once: int) -> int:

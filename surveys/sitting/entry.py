@@ -14,6 +14,7 @@ from surveys.models import Arm, Breaker, Origin, Participation, Study, rows
 from surveys.models.model_costs import ModelCosts
 from surveys.models.participation import time_limit
 from surveys.models.study import new_key
+from surveys.sitting.assignment import Places
 from surveys.sitting.demand import places_of
 from surveys.sitting.tasks import unmet_tasks
 
@@ -48,23 +49,32 @@ class Refusal(UserError):
 
 
 def enter(
-    study: Study, *, origin: str, source: str, worker_id: str, **fields: Any
+    study: Study,
+    *,
+    origin: str,
+    source: str,
+    worker_id: str,
+    places: Places | None = None,
+    **fields: Any,
 ) -> Participation:
     """Start a sitting for a worker and job that have none. Call with the study locked."""
-    earlier = study.participations.filter(origin=origin).count()
+    places = places or places_of(study, origin)
+    tally = places.tally
     participation = Participation(
         study=study,
         origin=origin,
         source=source,
         worker_id=worker_id,
-        seed=derive_seed(study.protocol.seed, origin, earlier),
+        seed=derive_seed(study.protocol.seed, origin, tally.entered),
         rater=study.pseudonym(source, worker_id),
         **fields,
         **time_limit(study.protocol.chat.page_seconds),
     )
-    if code := refusal_code(participation):
+    if code := refusal_code(participation, places):
         raise Refusal(code)
     participation.save()
+    tally.entered += 1
+    tally.save(update_fields=["entered"] if tally.pk else None)
     return participation
 
 
@@ -76,27 +86,26 @@ def enter_preview(study: Study, arm: Arm | None = None) -> Participation:
     )
 
 
-def refusal_code(participation: Participation) -> str | None:
+def refusal_code(participation: Participation, places: Places) -> str | None:
     """Why this worker may not start. Asked at entry, and again when consent takes a place."""
     study = participation.study
     if participation.source == PREVIEW:
         return None
-    earlier = study.participations.filter(origin=participation.origin, rater=participation.rater)
-    earlier = earlier.exclude(pk=participation.pk).exclude(consented_at=None)
+    sittings = places.sittings_of(participation).values_list("pk", "consented_at", "status")
+    earlier = {status for pk, consented, status in sittings if consented and pk != participation.pk}
     if study.protocol.returning_workers:
-        barred = (Participation.Status.SCREENED_OUT, Participation.Status.WITHDRAWN)
-        earlier = earlier.filter(status__in=barred)
-    if earlier.exists():
+        earlier &= {Participation.Status.SCREENED_OUT, Participation.Status.WITHDRAWN}
+    if earlier:
         return "repeat"
 
-    protocol, places = study.protocol, places_of(study, participation.origin)
+    protocol = study.protocol
     exhausted = "no_bots_left" if protocol.trial_kind.has_partner else "nothing_left"
     if not places.has_enough_for(participation):
         return exhausted
     if (
         protocol.tasks
         and protocol.returning_workers
-        and unmet_tasks(participation).count() < protocol.dialogues_per_sitting
+        and len(unmet_tasks(places, participation)) < protocol.dialogues_per_sitting
     ):
         return "nothing_left"
     if participation.has_place and participation.pk and participation.is_active:
@@ -111,7 +120,7 @@ def refusal_code(participation: Participation) -> str | None:
         return "paused"
     if participation.has_place:
         return "full" if places.all_rated() else None
-    if places.unpromised() <= 0:
+    if not places.has_room():
         return "full"
     return None if places.has_free_for(participation) else exhausted
 

@@ -2,26 +2,16 @@
 
 import itertools
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 
 from surveys.lib.seeds import seeded
-from surveys.models import Arm, Participation, Showing
-from surveys.models.trial import TrialQuerySet
+from surveys.models import Arm, Participation, Seat
 from surveys.sitting.assignment import Places, rounds_needed
 from surveys.study_file.protocol import Protocol
 
 Pair = tuple[Arm, Arm]  # A and B.
-
-
-def meetings(trials: TrialQuerySet) -> Counter[tuple[int, ...]]:
-    """How often each two arms were shown together, by A's id and then B's."""
-    shown = defaultdict(list)
-    showings = Showing.objects.filter(trial__in=trials).order_by("position")
-    for trial, arm in showings.values_list("trial", "seat__dialogue__arm"):
-        shown[trial].append(arm)
-    return Counter(map(tuple, shown.values()))
 
 
 def pairs_needed(missing: Mapping[Arm, int], baseline: str | None) -> int:
@@ -55,17 +45,23 @@ class PairPlaces(Places):
 
     def has_enough_for(self, worker: Participation) -> bool:
         """Someone who returns gets no more trials in all than there are pairs."""
-        earlier = self.trials.filter(participation__rater=worker.rater).count()
+        earlier = self._pairs_seen(worker).total()
         after = earlier + self.protocol.dialogues_per_sitting
         return not earlier or after <= self.most_trials(self.protocol)
 
     def has_free_for(self, worker: Participation) -> bool:
         return self.free_trials() > 0
 
+    def _pairs_seen(self, worker: Participation) -> Counter[tuple[int, ...]]:
+        if not self.has_history(worker):
+            return Counter()
+        seats = Seat.objects.filter(participation__in=self.sittings_of(worker)).order_by("pk")
+        arms = list(seats.values_list("dialogue__arm", flat=True))
+        return Counter(zip(arms[::2], arms[1::2], strict=True))
+
     def choose(self, worker: Participation) -> list[Arm]:
         """A random one of the pairs that have met least, on the sides that they have had least."""
-        met = meetings(self.trials.counted())
-        seen = meetings(self.trials.filter(participation__rater=worker.rater))
+        met, seen = self.tally.by_arm_and("pair"), self._pairs_seen(worker)
         quota = {arm: arm.quota for arm in self.arms}
         baseline = self.protocol.analysis.baseline
         full = {arm for arm in self.arms if not self.free(arm) and arm.name != baseline}

@@ -22,12 +22,8 @@ class Questionnaire(QuestionForm):
         reply: str = "",
     ) -> None:
         self.participation, self.seat = participation, seat
-        super().__init__(
-            questions,
-            Subject(reply=reply) if reply else _subject(participation, seat),
-            data,
-            prefix,
-        )
+        subject = Subject(reply=reply) if reply or not questions else _subject(participation, seat)
+        super().__init__(questions, subject, data, prefix)
 
     def answers(self) -> list[Answer]:
         """The answers of a valid form, not yet stored."""

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from chatbots.dealing import draw_other
 from chatbots.discovery import build_fact_pool
 from surveys.lib.seeds import derive_seed, seeded
-from surveys.models import Arm, Dialogue, Participation, Seat, Showing, StudyTask, Trial
+from surveys.models import Arm, Dialogue, Participation, Seat, Showing, Trial
 from surveys.models.participation import CHATTING, time_limit
+from surveys.models.tally import Counted
+from surveys.sitting.assignment import Places
 from surveys.sitting.personas import persona_pool
-from surveys.sitting.stored import Stored
+from surveys.sitting.stored import TranscriptPlaces
 from surveys.sitting.tasks import choose_task
 from surveys.sitting.turns import open_turn
 
 
 def start_chats(
-    arms: Sequence[Arm], workers: list[Participation], *, is_fallback: bool = False
+    places: Places, arms: Sequence[Arm], workers: list[Participation], *, is_fallback: bool = False
 ) -> None:
     """Seat one worker opposite each arm's bot, or two workers opposite each other.
 
@@ -22,10 +24,13 @@ def start_chats(
     """
     protocol = workers[0].study.protocol
     if arms[0].partner.kind == "none":  # Its trial shows nothing, and holds its place in the quota.
+        _count(places, workers, [Counted(arms[0].pk)])
         _open_trial(workers[0], [])
         workers[0].update(arm=arms[0])
         return
-    task = choose_task(workers[0], arms) if protocol.tasks else None
+    task = choose_task(places, workers[0], arms) if protocol.tasks else None
+    if not is_fallback:
+        _count(places, workers, [Counted(arm.pk, task) for arm in arms])
     columns = [_seat(arm, workers, task, at, is_fallback) for at, arm in enumerate(arms)]
     for worker in workers:
         own = [seat.pk for seats in columns for seat in seats if seat.participation == worker]
@@ -37,12 +42,24 @@ def start_chats(
         owed = open_turn(seats, position=0, due_at=owed.due_at if owed else None)
 
 
-def start_reading(transcripts: Sequence[Stored], worker: Participation) -> None:
-    _open_trial(worker, [each.seat for each in transcripts], is_check=transcripts[0].is_check)
+def start_reading(places: TranscriptPlaces, worker: Participation, *, over_quota: bool) -> bool:
+    """False if the worker has nothing more to read."""
+    shown, is_check = places.next_trial(worker, over_quota=over_quota)
+    if shown and not is_check:
+        _count(places, [worker], shown)
+    if shown:
+        _open_trial(worker, [each.stored_seat or 0 for each in shown], is_check=is_check)
+    return bool(shown)
+
+
+def _count(places: Places, workers: list[Participation], shown: list[Counted]) -> None:
+    """Call it before their trials are stored, or a fresh count would include them twice."""
+    places.tally.add([(worker.order, shown) for worker in workers])
+    places.tally.save()
 
 
 def _seat(
-    arm: Arm, workers: list[Participation], task: StudyTask | None, column: int, is_fallback: bool
+    arm: Arm, workers: list[Participation], task: int | None, column: int, is_fallback: bool
 ) -> list[Seat]:
     """A new dialogue's seats, by side."""
     first = workers[0]
@@ -53,7 +70,7 @@ def _seat(
         study=study,
         arm=arm,
         origin=first.origin,
-        task=task,
+        task_id=task,
         seed=derive_seed(seed, "column", column) if column else seed,
         is_fallback=is_fallback,
     )

@@ -49,11 +49,8 @@ def try_to_seat(participation: Participation) -> bool:
     protocol = participation.study.protocol
     places = places_of(participation.study, participation.origin)
     if isinstance(places, TranscriptPlaces):  # Reading needs no bot, so nobody waits for it.
-        transcripts = places.next_trial(participation, over_quota=participation.source == PREVIEW)
-        if transcripts:
-            start_reading(transcripts, participation)
-        return bool(transcripts)
-    if protocol.tasks and protocol.returning_workers and not unmet_tasks(participation).exists():
+        return start_reading(places, participation, over_quota=participation.source == PREVIEW)
+    if protocol.tasks and protocol.returning_workers and not unmet_tasks(places, participation):
         return False
     now = timezone.now()
     participation.update(seen_at=now, **time_limit(protocol.chat.page_seconds))
@@ -63,7 +60,7 @@ def try_to_seat(participation: Participation) -> bool:
         if not (arms := places.choose(participation)):
             return False
         if not protocol.has_human_arm:
-            start_chats(arms, [participation])
+            start_chats(places, arms, [participation])
             return True
         participation.update(arm=arms[0], waiting_since=now)
     return _seat_after_wait(participation, places)
@@ -95,13 +92,13 @@ def _seat_after_wait(participation: Participation, places: Places) -> bool:
     if waited < share * limit:
         return True
     if not arm.is_human:
-        start_chats([arm], [participation])
+        start_chats(places, [arm], [participation])
     elif partner := _find_partner(participation):
-        start_chats([arm], [participation, partner])
+        start_chats(places, [arm], [participation, partner])
     elif waited >= limit:
         if not (fallback := places.choose_fallback(participation)):
             return False
-        start_chats(fallback, [participation], is_fallback=True)
+        start_chats(places, fallback, [participation], is_fallback=True)
     return True
 
 
@@ -128,6 +125,10 @@ def _has_capacity(participation: Participation) -> bool:
     That share is given at once, since chats under way cannot be cut short. The total can
     therefore pass the capacity, until the study that has more than its share has finished some.
     """
+    # If there would be room with everyone who is under way in a chat, nobody need be sorted out.
+    under_way = Participation.objects.under_way().values_list("study").annotate(Count("pk"))
+    if _fits(participation.study, Counter(dict(under_way)), are_sittings=True):
+        return True
     delayed = Participation.objects.on(CHATTING).exclude(delayed_until=None)
     chatting = Dialogue.objects.filter(status=Dialogue.Status.CHATTING)
     holding = still_waiting(Participation.objects.exclude(arm=None))
@@ -137,8 +138,23 @@ def _has_capacity(participation: Participation) -> bool:
         _queued_before(participation) | holding,
     ):
         taken.update(dict(rows.values_list("study").annotate(Count("pk"))))
-    studies = Study.objects.filter(pk__in=[*taken, participation.study_id]).only("protocol_json")
-    capacity = {study.pk: capacity_for(study.protocol) for study in studies}
-    load = sum(Fraction(count, capacity[study_id]) for study_id, count in taken.items())
-    share = max(1, capacity[participation.study_id] // len(capacity))
-    return load < 1 or taken[participation.study_id] < share
+    return _fits(participation.study, taken)
+
+
+def _fits(study: Study, taken: Counter[int], *, are_sittings: bool = False) -> bool:
+    """`taken` counts each study's dialogues, or else its sittings."""
+    others = taken.keys() - {study.pk}
+    studies = [
+        study,
+        *(Study.objects.filter(pk__in=others).only("protocol_json") if others else ()),
+    ]
+    loads = {
+        each: Fraction(
+            taken[each.pk] * (each.protocol.trial_kind.shows if are_sittings else 1),
+            capacity_for(each.protocol),
+        )
+        for each in studies
+    }
+    capacity = capacity_for(study.protocol)
+    share = Fraction(max(1, capacity // len(studies)), capacity)
+    return sum(loads.values()) < 1 or loads[study] < share

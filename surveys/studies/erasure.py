@@ -28,6 +28,7 @@ from surveys.models import (
     Study,
     StudyTask,
     Submission,
+    Tally,
     Trial,
 )
 from surveys.models.study import author_pseudonyms
@@ -256,6 +257,7 @@ def _erase_words(person: Person) -> None:
     Flag.objects.filter(participation__in=person.sittings).delete()
     stored = dialogues.filter(status=Dialogue.Status.STORED)
     stored.update(reason=REASON, expected="", source_ids={})
+    Tally.objects.filter(study__dialogues__in=stored).delete()  # They need no raters now.
     _erase_items(stored)
     Seat.objects.filter(dialogue__in=stored).update(author="", persona=[])
 

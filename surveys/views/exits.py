@@ -8,8 +8,8 @@ from django.utils.translation import gettext_noop
 from surveys.marketplaces.interface import HandBack, Outcome
 from surveys.marketplaces.money import minor_units, show_money
 from surveys.marketplaces.recruiters import recruiter_for
-from surveys.models import Participation, Posting, Study, Submission
-from surveys.payments.stages import EARNING, Stage, submissions
+from surveys.models import LedgerEntry, Participation, Posting, Study, Submission
+from surveys.payments.stages import EARNING, Stage, staged
 from surveys.study_file.addresses import fill_in, placeholders
 
 OUTCOMES: dict[str, Outcome] = {
@@ -46,9 +46,14 @@ PAY_BY_STAGE = {
 }
 
 
+def _submission_of(participation: Participation) -> Submission | None:
+    own = Submission.objects.filter(participation=participation.pk)
+    return next(iter(own.select_related("posting__recruitment")), None)
+
+
 def hand_back(participation: Participation) -> HandBack:
     """It goes by the stored status, so no code is shown before the data is safe."""
-    submission = Submission.objects.filter(participation=participation).first()
+    submission = _submission_of(participation)
     if submission is None or participation.is_active:
         return HandBack()
     outcome = OUTCOMES.get(participation.status, Outcome.UNFINISHED)
@@ -73,14 +78,11 @@ def has_earned(participation: Participation) -> bool:
 
 def describe_pay_due(participation: Participation) -> str:
     """What the last page says about money. It says nothing in a study without a reward."""
-    study, pay = participation.study, participation.study.protocol.pay
+    pay = participation.study.protocol.pay
     reward, currency, stage = minor_units(pay.reward), pay.currency, None
-    if (
-        found := submissions(study, participation.origin)
-        .filter(participation=participation)
-        .first()
-    ):
-        reward, currency, stage = found.posting.reward, found.recruitment.currency, found.stage
+    if found := _submission_of(participation):
+        reward, currency = found.posting.reward, found.recruitment.currency
+        stage = _stage_once_decided(found)
     if not reward or participation.status == Participation.Status.WITHDRAWN:
         return ""
     if stage in PAY_BY_STAGE:
@@ -92,6 +94,14 @@ def describe_pay_due(participation: Participation) -> str:
     else:
         text = NOT_STARTED
     return _(text).replace("{reward}", show_money(reward, currency))
+
+
+def _stage_once_decided(submission: Submission) -> str | None:
+    """A stage is slow to work out, and most workers see their last page before any decision."""
+    is_open = submission.status in (Submission.Status.WORKING, Submission.Status.SUBMITTED)
+    if is_open and not LedgerEntry.objects.filter(submission=submission).exists():
+        return None
+    return staged(Submission.objects.filter(pk=submission.pk)).get().stage
 
 
 def describe_pay(study: Study, posting: Posting | None = None) -> str:

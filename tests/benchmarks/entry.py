@@ -37,6 +37,7 @@ def chat_study(name, **keys):
 
     bots, chat = {f"bot{n}": ECHO for n in range(4)}, {"min_turns": 1, "max_turns": 1}
     keys |= {"tasks": "builtin", "personas": "none", "dialogues_per_bot": 10_000}
+    keys["pay"] = {"reward": 1, "minutes": 3}
     return make_study(name=name, bots=bots, chat=chat, **keys)
 
 

@@ -11,7 +11,7 @@ from surveys.chat import room
 from surveys.models import Answer, Dialogue, Message, Participation, Showing, Study, Trial
 from surveys.payments import review
 from surveys.rehearsal.run import rehearse
-from surveys.sitting.demand import sittings_needed
+from surveys.sitting.demand import places_of, sittings_needed
 from surveys.sitting.entry import Refusal
 from surveys.sitting.leaving import leave
 from surveys.sitting.looks import describe_stopping, due_look
@@ -160,7 +160,11 @@ def test_both_people_of_a_copied_chat_are_its_authors(tmp_path):
     bots = {"a": ECHO, "people": {"kind": "human"}}
     chats = make_study(name="chats", bots=bots, chat=chat, personas="none")
     pair = [Worker.entering(chats, worker_id=name).start() for name in ("ann", "bo")]
-    start_chats([chats.arms.get(name="people")], [each.participation for each in pair])
+    start_chats(
+        places_of(chats, "pilot"),
+        [chats.arms.get(name="people")],
+        [each.participation for each in pair],
+    )
     for each in sorted(pair, key=lambda each: each.seat.side):
         each.say("hello over there")
     for each in pair:

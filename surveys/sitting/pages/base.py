@@ -52,7 +52,8 @@ class Page:
 
     @cached_property
     def trial(self) -> Trial | None:
-        return self.sitting.trials.filter(order=self.order).first()
+        trials = Trial.objects.filter(participation=self.sitting.pk, order=self.order)
+        return next(iter(trials), None)
 
     def is_due(self) -> bool:
         """A page that is not due is passed over."""

@@ -9,6 +9,7 @@ from django.utils import timezone
 from surveys.models import Answer, Dialogue, Participation, Seat, StoredScenario
 from surveys.models.participation import CHATTING, WAITING
 from surveys.quality.flags import flag_sitting
+from surveys.sitting.assignment import Places
 from surveys.sitting.leaving import leave
 from surveys.sitting.pages.base import Page, PageForm
 from surveys.sitting.personas import deal_persona
@@ -124,14 +125,16 @@ class Rating(Page):
         return self.trial is not None
 
     def open(self) -> bool:
-        self.sitting.trials.in_progress().update(rating_started_at=timezone.now())
         assert self.trial is not None
-        arms = [each.arm.name for each in self.trial.dialogues()]
+        self.trial.rating_started_at = timezone.now()
+        self.trial.save(update_fields=["rating_started_at"])
+        names = {arm.pk: arm.name for arm in Places(self.sitting.study, self.sitting.origin).arms}
+        arms = [names[each.arm_id] for each in self.trial.dialogues()]
         return not (arms and self.protocol.asks_ratings_of(*arms)) and self.submit([])
 
     def form(self, data: QueryDict | None = None) -> PageForm | None:
         assert self.trial is not None
-        is_blank = self.trial.shows_erased() or not self.trial.showings.exists()
+        is_blank = self.trial.shows_erased() or not self.trial.seats()
         return None if is_blank else TrialForm(self.sitting, self.trial, data)
 
     def context(self) -> dict[str, Any]:
