@@ -26,7 +26,6 @@ class ScoredRows:
     frame: pd.DataFrame
     scores: list[Score | None]
     signature: str
-    detector_note: str  # The problem detector's measured accuracy, or how to turn it on.
     metrics: Sequence[str] = ()  # The names of the metrics that have a column.
     caveats: dict[str, str] = field(default_factory=dict)  # By the name of the metric.
     withheld: int = 0  # The dialogues whose DiscoveryScore is withheld.
@@ -117,10 +116,10 @@ def scored_rows(dataset: Dataset) -> ScoredRows:
     frame["flagged"] = pd.Series([int(bool(view.trial.flags)) for view in views], dtype=int)
     for name, labels in item_columns(dataset.study, views).items():
         frame[name] = pd.Series(labels, dtype=str)
-    signature, note = "|".join(filter(None, signatures)), caveats.get("problem_pct", "")
+    signature = "|".join(filter(None, signatures))
     scores = batch.once(score_batch)
     return ScoredRows(
-        frame, scores.each, signature, note, metrics, caveats, scores.withheld, scores.warning
+        frame, scores.each, signature, metrics, caveats, scores.withheld, scores.warning
     )
 
 

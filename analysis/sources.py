@@ -43,12 +43,12 @@ def read_source(source: Source, given: Columns | None = None) -> Dataset:
     if not apps.ready:  # In a notebook.
         os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
         django.setup()
-    from analysis.readers.database import read_named_study, study_exists
+    from analysis.readers.database import named_study, read_study, study_exists
 
     if path.is_dir() and not study_exists(str(source)):
         return read_path(path, given)
     refuse_columns(source, given or Columns())
-    return read_named_study(str(source))
+    return read_study(named_study(str(source)))
 
 
 def read_sources(

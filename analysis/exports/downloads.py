@@ -1,11 +1,9 @@
 """Reports and exports as one file each, for a browser to save."""
 
-import io
 import zipfile
-from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from analysis.dataset import Dataset
 from analysis.exports import FORMATS
 from analysis.exports.files import spooled
 from analysis.exports.records import Records
@@ -17,22 +15,16 @@ CONTENT_TYPES = {".jsonl": "application/jsonl", ".csv": "text/csv; charset=utf-8
 ZIP = "application/zip"
 
 
-@dataclass(frozen=True)
-class Download:
-    filename: str
-    content_type: str
-    content: bytes
-
-
-def report_download(report: "Report") -> Download:
-    stem, buffer = f"{report.data.study.name}-{report.origin}-report", io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+def zip_report(report: "Report", out: Path) -> tuple[str, str]:
+    """Gives the file's name and its content type."""
+    stem = f"{report.data.study.name}-{report.origin}-report"
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in report.files():
             archive.writestr(f"{stem}/{name}", content)
-    return Download(f"{stem}.zip", ZIP, buffer.getvalue())
+    return f"{stem}.zip", ZIP
 
 
-def write_download(source: Dataset | Records, format_name: str, out: IO[bytes]) -> tuple[str, str]:
+def write_download(source: Records, format_name: str, out: IO[bytes]) -> tuple[str, str]:
     """Gives the file's name and its content type. A format that is a folder is zipped."""
     export = FORMATS[format_name]
     with spooled(export.pieces(source)) as files:

@@ -1,21 +1,52 @@
-"""What an export is written from: a dataset in memory, or a study that is read bit by bit."""
+"""A stored study, read a few hundred dialogues at a time so that its size does not matter."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from dataclasses import replace
+
+from django.db.models import Q, QuerySet
 
 from analysis.dataset import Dataset, View
+from analysis.readers.database import read_head
+from analysis.readers.database_records import read_records, read_trials
+from analysis.readers.judgements import read_judgements
 from analysis.records import Dialogue, Trial
+from surveys import models
 
+BATCH = 250
+STORED = models.Dialogue.Status.STORED
 Piece = tuple[str, str]  # The name of a file, and the next part of its text.
 
 
 class Records:
-    """Gives a dataset's records one at a time. `StudyRecords` does so from the database."""
+    """Workers may go on writing meanwhile, so the trials are those that existed at the start."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.head = dataset  # It has the study and every sitting, and need have nothing else.
-        self.study, self.sittings = dataset.study, dataset.sittings
+    def __init__(
+        self, study: models.Study, origin: str | None = None, *, platform_ids: bool = False
+    ) -> None:
+        trials = models.Trial.objects.filter(participation__study=study)
+        # Trials are listed first, so that each one's sitting and dialogues are sure to be read.
+        listed = list(trials.values_list("pk", "participation__origin"))
+        head, dialogues = read_head(study, platform_ids=platform_ids), study.dialogues.all()
+        if origin:
+            head = head.only(head.choose_origin(origin))
+            dialogues = dialogues.filter(Q(origin=origin) | Q(status=STORED))
+        self.head = head  # The study and its sittings, without any dialogue or trial.
+        self.study, self.sittings = head.study, head.sittings
+        self.has_simulated = "simulated" in head.origins
         self.remarks: list[str] = []  # What a writer wants the user to know.
+        self._trial_ids = [pk for pk, own in listed if origin in (None, own)]
+        rows = list(dialogues.order_by("pk").values_list("pk", "origin", "status"))
+        self._dialogue_ids = [pk for pk, _, _ in rows]
+        self._study, self._origin, self._rows = study, origin, rows
+        self._platform_ids = platform_ids
+
+    @property
+    def size(self) -> int:
+        return len(self._dialogue_ids)
+
+    @property
+    def has_steps(self) -> bool:
+        return models.Message.objects.filter(dialogue__study=self._study).exclude(steps=[]).exists()
 
     def dialogues(self) -> Iterator[tuple[Dialogue, list[View | None]]]:
         """Each with the view of the person who chatted in each of its seats, if one did."""
@@ -31,26 +62,33 @@ class Records:
                 yield dialogue, [View(dialogue, i, *at) if at else None for i, at in enumerate(own)]
 
     def _dialogue_batches(self) -> Iterator[Dataset]:
-        """Datasets that between them hold each dialogue once, with the trials that show it."""
-        yield self.head
+        for start in range(0, self.size, BATCH):
+            ids = self._dialogue_ids[start : start + BATCH]
+            chosen = models.Dialogue.objects.filter(pk__in=ids)
+            dialogues, trials = read_records(chosen, platform_ids=self._platform_ids)
+            yield replace(self.head, dialogues=dialogues, trials=trials)
 
     def trials(self) -> Iterator[Trial]:
-        return iter(self.head.trials)
-
-    def batches(self) -> Iterator[Dataset]:
-        """Datasets that between them hold each trial once, with the dialogues that it shows."""
-        yield self.head
+        for chosen in self._trial_batches():
+            yield from read_trials(chosen)
+        # A judge's trial needs only its dialogue's id and origin, and a stored one counts as live.
+        known = [
+            Dialogue.model_construct(id=str(pk), origin="live" if status == STORED else own)  # type: ignore[call-arg, arg-type]
+            for pk, own, status in self._rows
+        ]
+        judged = read_judgements(self._study, known)
+        yield from (trial for trial in judged if self._origin in (None, trial.origin))
 
     def views_by_trial(self) -> Iterator[tuple[View, ...]]:
         return (views for batch in self.batches() for views in batch.views_by_trial())
 
-    def views(self) -> Iterator[View]:
-        return (view for views in self.views_by_trial() for view in views)
+    def batches(self) -> Iterator[Dataset]:
+        """Datasets that between them hold each trial once, with the dialogues that it shows."""
+        for chosen in self._trial_batches():
+            shown = models.Showing.objects.filter(trial__in=chosen).values("seat__dialogue")
+            dialogues, trials = read_records(models.Dialogue.objects.filter(pk__in=shown), chosen)
+            yield replace(self.head, dialogues=dialogues, trials=trials)
 
-    @property
-    def has_steps(self) -> bool:
-        return any(message.steps for each in self.head.dialogues for message in each.messages)
-
-    @cached_property
-    def has_simulated(self) -> bool:
-        return "simulated" in self.head.origins
+    def _trial_batches(self) -> Iterator[QuerySet[models.Trial]]:
+        for start in range(0, len(self._trial_ids), BATCH):
+            yield models.Trial.objects.filter(pk__in=self._trial_ids[start : start + BATCH])

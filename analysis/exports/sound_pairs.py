@@ -9,10 +9,11 @@ from analysis.exports.labelled_exchanges import is_usable, known_problem
 from analysis.exports.records import Piece, Records
 from analysis.exports.spreadsheets import SOURCE_COLUMNS, Row, sheet_lines, source_cells
 from analysis.items import item_of
-from analysis.metrics.problems import open_detector, problem_probabilities
+from analysis.metrics.problems import problem_probabilities
 from chatbots.conversation import Turn
 from chatbots.errors import UserError
 from chatbots.self_assessment.availability import unavailable_reason
+from chatbots.self_assessment.detector import load_detector
 from chatbots.self_assessment.exchanges import find_exchanges
 from chatbots.words import plural
 
@@ -55,7 +56,7 @@ def _sound(views: Sequence[View], tally: Counter[str]) -> Iterator[Row]:
         for exchange in find_exchanges([*view.transcript, Turn("human", "")])
     ]
     needs_detector = any(label is None for _, _, label in pairs) and not unavailable_reason()
-    detector = open_detector() if needs_detector else None
+    detector = load_detector() if needs_detector else None
     found = problem_probabilities(detector, views) if detector else []
     for index, exchange, is_problem in pairs:
         verdict: tuple[float | None, str] | None = None

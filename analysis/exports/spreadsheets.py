@@ -148,7 +148,8 @@ def _spans(records: Records) -> Sheet:
             *(text[span.start : span.end], view.dialogue.bot, view.standing),
             *(view.trial.id, *source_cells(view.dialogue), view.trial.origin),
         ]
-        for view in records.views()
+        for views in records.views_by_trial()
+        for view in views
         for question in names
         for position, text, spans in marked_replies(view, question)
         for span in spans

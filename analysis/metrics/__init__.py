@@ -2,9 +2,8 @@
 
 from analysis.metrics import problems, scoring, text
 from analysis.metrics.base import Batch, Metric, of_replies
-from analysis.metrics.text import text_metrics
 
-__all__ = ["FIXED_COLUMNS", "METRICS", "Batch", "Metric", "of_replies", "text_metrics"]
+__all__ = ["FIXED_COLUMNS", "METRICS", "Batch", "Metric", "of_replies"]
 
 METRICS = {
     "discovery_score": scoring.DISCOVERY_SCORE,

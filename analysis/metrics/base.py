@@ -29,19 +29,15 @@ def _no_text(batch: Batch) -> str:
     return ""
 
 
-def _no_values(batch: Batch) -> list[float]:
-    return [nan] * len(batch.views)
-
-
 @dataclass(frozen=True)
 class Metric:
     """A number of at least zero for each dialogue, which a report sets against the ratings."""
 
     label: str
     digits: int
-    highest: float = inf
     # One value for each view, or NaN where there is none. None means that the metric is off.
-    compute: Callable[[Batch], Sequence[float] | None] = _no_values
+    compute: Callable[[Batch], Sequence[float] | None]
+    highest: float = inf
     # The model or settings that the values depend on, for the report's signature.
     signature: Callable[[Batch], str] = _no_text
     # A sentence that stands wherever the values do, or that says why the metric is off.

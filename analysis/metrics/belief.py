@@ -30,7 +30,7 @@ def beliefs_and_warning(dataset: Dataset) -> tuple[list[Belief], str]:
     scores, beliefs = scorer.scores_and_warning(views), []
     for view, score in zip(views, scores.each, strict=True):
         if score and (evidence := scorer.evidence(view)):
-            turns = scorer.log_likelihoods(evidence)
+            [turns] = scorer.log_likelihoods([evidence])
             prefixes = (turns[:count] for count in range(len(turns) + 1))
             beliefs.append(
                 Belief(

@@ -3,19 +3,27 @@
 import contextlib
 import hashlib
 import json
+import os
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+from django.conf import settings
 from rich.progress import Progress
 
-from analysis.metrics.home import evalsite_home
 from chatbots.progress import STDERR, report_progress
 
 CHUNK = 50  # Dialogues between saves, so that an interrupted run resumes.
 
 Job = TypeVar("Job")
+
+
+def evalsite_home() -> Path:
+    """Where state lives, whether or not Django has been set up."""
+    if settings.configured:
+        return Path(settings.EVALSITE_HOME)
+    return Path(os.environ.get("EVALSITE_HOME", "evalsite-data")).expanduser()
 
 
 def digest(value: Any) -> str:

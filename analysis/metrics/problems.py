@@ -3,28 +3,15 @@
 from collections.abc import Sequence
 from math import nan
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 from analysis.dataset import View
 from analysis.metrics.base import Batch, Metric
 from analysis.metrics.cache import cached_map
-from chatbots.errors import UserError
 from chatbots.self_assessment.availability import SETTING, unavailable_reason
-
-if TYPE_CHECKING:
-    from chatbots.self_assessment.detector import Detector
+from chatbots.self_assessment.detector import Detector, load_detector
 
 
-def open_detector() -> "Detector":
-    """Imports its libraries only if it is on."""
-    if reason := unavailable_reason():
-        raise UserError(reason)
-    from chatbots.self_assessment.detector import load_detector
-
-    return load_detector()
-
-
-def problem_probabilities(detector: "Detector", views: Sequence[View]) -> list[list[float | None]]:
+def problem_probabilities(detector: Detector, views: Sequence[View]) -> list[list[float | None]]:
     """For each message, how likely it is to be a bad reply; None where that cannot be judged."""
     return cached_map(
         detector.score_transcripts,
@@ -34,7 +21,7 @@ def problem_probabilities(detector: "Detector", views: Sequence[View]) -> list[l
     )
 
 
-def problem_rate(detector: "Detector", probabilities: Sequence[float | None]) -> float:
+def problem_rate(detector: Detector, probabilities: Sequence[float | None]) -> float:
     judged = [detector.is_suspect(p) for p in probabilities if p is not None]
     return 100 * fmean(judged) if judged else nan
 
@@ -43,8 +30,8 @@ def _has_replies(batch: Batch) -> bool:
     return any(view.replies for view in batch.views)
 
 
-def _detector(batch: Batch) -> "Detector | None":
-    return open_detector() if _has_replies(batch) and not unavailable_reason() else None
+def _detector(batch: Batch) -> Detector | None:
+    return load_detector() if _has_replies(batch) and not unavailable_reason() else None
 
 
 def _rates(batch: Batch) -> list[float] | None:
@@ -66,8 +53,8 @@ def _accuracy_or_cure(batch: Batch) -> str:
 PROBLEM_RATE = Metric(
     "Suspect replies, %",
     1,
-    100,
     _rates,
+    highest=100,
     signature=_signature,
     caveat=_accuracy_or_cure,
     caveat_column="detector_accuracy",

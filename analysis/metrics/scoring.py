@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
@@ -12,8 +12,7 @@ import numpy as np
 
 from analysis.dataset import Dataset, View
 from analysis.metrics.base import Batch, Metric
-from analysis.metrics.cache import cached_map, digest
-from analysis.metrics.home import evalsite_home
+from analysis.metrics.cache import cached_map, digest, evalsite_home
 from analysis.metrics.withholding import (
     WITHHELD,
     to_withhold,
@@ -110,11 +109,8 @@ class Scorer:
         # Exports of release 0.1.0 hold each dialogue's pool, but not the study's personas.
         return "+".join(filter(None, parts)) or hash_facts(f for s in seats for f in s.fact_pool)
 
-    def scores(self, views: Sequence[View]) -> list[Score | None]:
-        """None where the rater had no persona, the pool is too small, or the score is withheld."""
-        return self.scores_and_warning(views).each
-
     def scores_and_warning(self, views: Sequence[View]) -> Scores:
+        """A score is None if the rater had no persona, the pool is too small, or it is withheld."""
         found = {index: item for index, view in enumerate(views) if (item := self.evidence(view))}
         if not found:
             return Scores([None] * len(views))
@@ -151,11 +147,8 @@ class Scorer:
         evidence = Evidence(said, facts, [normalise_fact(fact) in true_facts for fact in facts])
         return evidence if 0 < evidence.persona_size(self.settings.k) < len(facts) else None
 
-    def log_likelihoods(self, evidence: Evidence) -> np.ndarray:
-        """Turns × facts, already divided by the temperature."""
-        return self._tables([evidence])[0]
-
-    def _tables(self, chunk: list[Evidence]) -> list[np.ndarray]:
+    def log_likelihoods(self, chunk: list[Evidence]) -> list[np.ndarray]:
+        """Turns × facts for each dialogue, already divided by the temperature."""
         require_torch()
         from chatbots.discovery.human_model import load_human_model
 
@@ -165,7 +158,7 @@ class Scorer:
 
     def _score(self, chunk: list[Evidence]) -> list[dict[str, object]]:
         scores = []
-        for evidence, turns in zip(chunk, self._tables(chunk), strict=True):
+        for evidence, turns in zip(chunk, self.log_likelihoods(chunk), strict=True):
             k = evidence.persona_size(self.settings.k)
             by_turn, probabilities = follow_dialogue(turns, k)
             precision = share_true(probabilities, evidence.is_true, k)
@@ -207,23 +200,15 @@ def score_batch(batch: Batch) -> Scores:
     return Scorer(batch.dataset).scores_and_warning(batch.views)
 
 
-def batch_scores(batch: Batch) -> list[Score | None]:
-    return batch.once(score_batch).each
-
-
-def _discovery_scores(batch: Batch) -> list[float]:
-    return [score.discovery_score if score else math.nan for score in batch_scores(batch)]
-
-
-def _fact_precisions(batch: Batch) -> list[float]:
-    return [score.fact_precision if score else math.nan for score in batch_scores(batch)]
+def _each(figure: str, batch: Batch) -> list[float]:
+    return [getattr(score, figure) if score else math.nan for score in batch.once(score_batch).each]
 
 
 DISCOVERY_SCORE = Metric(
     "DiscoveryScore",
     2,
-    compute=_discovery_scores,
+    compute=partial(_each, "discovery_score"),
     signature=lambda batch: Scorer(batch.dataset).signature,
     is_always_told=True,
 )
-FACT_PRECISION = Metric("Fact precision", 2, 1, _fact_precisions)
+FACT_PRECISION = Metric("Fact precision", 2, partial(_each, "fact_precision"), highest=1)

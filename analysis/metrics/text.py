@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import nan
 from statistics import fmean
 
 from analysis.metrics.base import Metric, of_replies
@@ -29,18 +28,8 @@ def repetition(replies: Sequence[str]) -> float:
     return 100 * repeated / total if total else 0.0
 
 
-def text_metrics(replies: Sequence[str]) -> dict[str, float]:
-    """Question rate, length and repetition of one side's messages."""
-    measures = {
-        "question_pct": question_rate,
-        "mean_length": mean_length,
-        "repetition_pct": repetition,
-    }
-    return {name: measure(replies) if replies else nan for name, measure in measures.items()}
-
-
 QUESTION_RATE = Metric(
-    "Questions, %", 1, 100, of_replies(question_rate), subject="The rate of questions"
+    "Questions, %", 1, of_replies(question_rate), highest=100, subject="The rate of questions"
 )
 LENGTH = Metric(
     "Length, words", 1, compute=of_replies(mean_length), subject="The length of replies"
@@ -48,8 +37,8 @@ LENGTH = Metric(
 REPETITION = Metric(
     "Repetition, %",
     1,
-    100,
     of_replies(repetition),
+    highest=100,
     definition="Repetition is the share of the bot's word pairs that it had used in an earlier "
     "message.",
 )

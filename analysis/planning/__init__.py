@@ -1,23 +1,21 @@
 """How large a study has to be, what it costs, and what a budget can detect."""
 
-from analysis.planning.best import BestPlan, plan_best, plan_best_transcripts, plan_best_votes
-from analysis.planning.description import describe_plan
-from analysis.planning.dialogues import Design, Plan, plan
-from analysis.planning.transcripts import TranscriptPlan, plan_transcripts
-from analysis.planning.votes import VoteDesign, VotePlan, plan_votes
+from collections.abc import Callable
+from typing import Any
 
-__all__ = [
-    "BestPlan",
-    "Design",
-    "Plan",
-    "TranscriptPlan",
-    "VoteDesign",
-    "VotePlan",
-    "describe_plan",
-    "plan",
-    "plan_best",
-    "plan_best_transcripts",
-    "plan_best_votes",
-    "plan_transcripts",
-    "plan_votes",
-]
+from analysis.planning.best import plan_best, plan_best_transcripts, plan_best_votes
+from analysis.planning.dialogues import Design, plan
+from analysis.planning.transcripts import plan_transcripts
+from analysis.planning.votes import VoteDesign, plan_votes
+
+__all__ = ["Design", "VoteDesign", "plan", "plan_best", "plan_transcripts", "plan_votes"]
+
+# By the study's goal and by what it counts. Each gives a plan with `figures` and `describe`.
+PLANNERS: dict[str, dict[str, Callable[..., Any]]] = {
+    "compare": {"dialogues": plan, "transcripts": plan_transcripts, "votes": plan_votes},
+    "best": {
+        "dialogues": plan_best,
+        "transcripts": plan_best_transcripts,
+        "votes": plan_best_votes,
+    },
+}

@@ -1,16 +1,18 @@
 """How many dialogues a study needs, what they cost, and what a budget can detect."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from math import ceil, floor, inf
+from math import ceil, comb, floor, inf
+from typing import Any
 
 import scipy  # Its `optimize` loads on first use, which spares a simple plan that time.
 
 from analysis.statistics.power import Layout
 from analysis.statistics.sequential import expected_share, inflation
 from chatbots.errors import UserError
+from chatbots.words import plural
 from surveys.study_file.analysis import MOST_LOOKS
 
 MOST_PER_BOT = 10_000_000
@@ -131,6 +133,39 @@ class Plan:
         price = self.design.cost_per_dialogue
         return price and price * self.expected_dialogues
 
+    def figures(self) -> dict[str, object]:
+        names = ["dialogues_per_bot", "difference", "solved_for", "dialogues", "raters", "cost"]
+        names += ["expected_dialogues", "expected_cost"] * (self.design.looks > 1)
+        return {name: getattr(self, name) for name in names}
+
+    def describe(self) -> list[str]:
+        design, per_bot = self.design, f"{self.dialogues_per_bot:,} dialogues per bot"
+        at_most = "at most " if design.looks > 1 else ""
+        per_bot = at_most + per_bot
+        if self.solved_for == "dialogues":
+            lines = [f"You need {per_bot} to detect a difference of {self.difference:g}."]
+        else:
+            lines = [
+                f"With {per_bot}, the smallest detectable difference is {self.difference:.3g}."
+            ]
+        lines.append(
+            f"For {design.bots} bots that is {at_most}{self.dialogues:,} dialogues, from "
+            f"{plural(self.raters, 'rater')} who each meet {plural(design.bots_per_rater, 'bot')}."
+        )
+        if self.cost is not None:
+            lines.append(
+                f"They cost {at_most}{self.cost:,.2f}, at {design.cost_per_dialogue:,.2f} a "
+                "dialogue. Leave room for dialogues that you pay for but exclude."
+            )
+        if design.looks > 1:
+            lines += _savings(self)
+        raters = f", with {design.rater_share:.0%} of the variance due to raters"
+        lines.append(
+            f"This assumes an SD of {design.sd:.3g}{raters if design.rater_share else ''}"
+            f"{design.adjustment}, {design.assumptions}."
+        )
+        return lines + _alternatives(self)
+
 
 def plan(
     design: Design,
@@ -176,3 +211,52 @@ def affordable(design: Design, budget: float) -> int:
     if not 0 < budget < 1e15:
         raise UserError("The budget must be an amount above 0.")
     return floor(round(budget / design.cost_per_dialogue / design.bots, 6))
+
+
+def _savings(result: Plan) -> list[str]:
+    design = result.design
+
+    def size(dialogues: int) -> str:
+        price = design.cost_per_dialogue
+        return f"{dialogues:,} dialogues" + (
+            f" (costing {price * dialogues:,.2f})" if price else ""
+        )
+
+    fixed = plan(replace(design, looks=1), difference=result.difference * (1 + 1e-9))
+    return [
+        f"With {design.looks} looks, the expected size is {size(result.expected_dialogues)} if one "
+        f"bot leads by that difference, and {size(result.expected_dialogues_if_equal)} if the bots "
+        "are equal. Larger differences end the study sooner.",
+        f"The largest size is {size(result.dialogues)}. "
+        f"Without early stopping, the study would always take {size(fixed.dialogues)}.",
+    ]
+
+
+def _alternatives(result: Plan) -> list[str]:
+    design, lines = result.design, []
+
+    def outcome(**changes: Any) -> str:
+        changed = replace(design, **changes)
+        try:
+            if result.solved_for == "dialogues":
+                needed = plan(changed, difference=result.difference).dialogues_per_bot
+                return f"you would need {needed:,} per bot"
+            smallest = plan(changed, dialogues=result.dialogues_per_bot).difference
+        except UserError:
+            return "it would be out of reach"
+        return f"it would be {smallest:.3g}"
+
+    if design.comparisons == 1 and design.looks == 1:
+        tests = 3 * comb(design.bots, 2)
+        lines.append(
+            "That holds for one comparison. Unless a primary question is declared, the report "
+            "corrects for every pair of bots on every rating: with three ratings "
+            f"({tests:,} comparisons) {outcome(comparisons=tests)}."
+        )
+    if design.correlation:
+        lines.append(f"Without the answer before the chat, {outcome(correlation=0)}.")
+    elif design.rater_share and design.bots_per_rater < design.bots:
+        lines.append(f"If each rater met all the bots, {outcome(bots_per_rater=design.bots)}.")
+    if design.bots_per_rater > 1 and not design.rater_share:
+        lines.append("Several bots per rater only help if raters differ. State the raters' share.")
+    return lines

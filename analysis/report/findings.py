@@ -40,7 +40,7 @@ def sentence(test: Row) -> str:
     if test["kind"] == "planned":
         first, second = (listed(side.split(", "), most=3) for side in (first, second))
     if not test.get("is_linked", True):
-        link = "no chain of votes links them" if _measure(test) == "vote" else NO_SHARED_BOT
+        link = "no chain of votes links them" if test["measure"] == "vote" else NO_SHARED_BOT
         return f"{first} and {second} cannot be compared on {question}: {link}."
     if test.get("outcome") in STOPPED:
         return _stopping_sentence(test, f"{question} between {first} and {second}")
@@ -61,7 +61,7 @@ def sentence(test: Row) -> str:
         "rate": f"The rate of {question} was {size} points higher for {winner} than for {loser}",
         "effect": f"Mean {question} was {size} points higher with {winner} than with {loser}",
         "vote": f"{winner} would win {size}% of its votes against {loser} on {question}",
-    }[_measure(test)]
+    }[test["measure"]]
     return f"{claim} ({_evidence(test, sign)}){_leniency_caveat(test)}."
 
 
@@ -83,7 +83,7 @@ def _stopping_sentence(test: Row, subject: str) -> str:
     figures = _figures(test, test["bot"])
     if test["outcome"] == "open":
         return f"The difference in {subject} is not decided yet ({figures})."
-    unit = {"rating": "", "vote": " log-odds"}.get(_measure(test), " points")
+    unit = {"rating": "", "vote": " log-odds"}.get(test["measure"], " points")
     size = f"{test['smallest_difference']:g}{unit}"
     sentence = (
         f"The stopping rule ruled out a difference of {size} or more in {subject} ({figures})"
@@ -94,21 +94,17 @@ def _stopping_sentence(test: Row, subject: str) -> str:
     return f"{sentence}."
 
 
-def _measure(test: Row) -> str:
-    return test.get("measure", "rating")
-
-
 def _amount(test: Row, difference: float, sign: str = "") -> str:
     """A difference of strengths is written as the per cent of votes that it would win."""
-    if _measure(test) == "vote":
+    if test["measure"] == "vote":
         return count(100 * special.expit(difference))
-    return number(difference, 1 if _measure(test) == "rate" else 2, sign)
+    return number(difference, 1 if test["measure"] == "rate" else 2, sign)
 
 
 def _figures(test: Row, first: str) -> str:
     size = _amount(test, test["difference"], "+")
     told = {"rating": size, "vote": f"{first} would win {size}%"}
-    return f"{told.get(_measure(test), f'{size} points')}, {_evidence(test, 1)}"
+    return f"{told.get(test['measure'], f'{size} points')}, {_evidence(test, 1)}"
 
 
 def _correction_caveat(test: Row) -> str:
@@ -123,7 +119,7 @@ def _leniency_caveat(test: Row) -> str:
 
 def _evidence(test: Row, sign: int) -> str:
     low, high = sorted((sign * test["low"], sign * test["high"]))
-    ends = f"{_amount(test, low)} to {_amount(test, high)}{'%' * (_measure(test) == 'vote')}"
+    ends = f"{_amount(test, low)} to {_amount(test, high)}{'%' * (test['measure'] == 'vote')}"
     return f"95% CI {ends}, {_test_result(test)}"
 
 

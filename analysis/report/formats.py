@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.records import SIMULATED_NOTICE, Origin
-from analysis.report.safe_csv import csv_text
+from analysis.report.safe_csv import csv_line
 from analysis.report.table import Table, code_spans
 
 ROWS_ON_A_PAGE = 40
@@ -54,7 +54,7 @@ class Stamp:
 def as_csv(table: Table, stamp: Stamp) -> str:
     frame = stamp.applied_to(table.frame)
     rows: Any = frame.itertuples(index=False, name=None)
-    return csv_text(list(frame.columns), rows)
+    return "".join(map(csv_line, [frame.columns, *rows]))
 
 
 def as_text(table: Table) -> str:

@@ -3,23 +3,17 @@
 import csv
 import io
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+def csv_line(row: Iterable[Any]) -> str:
     """Numbers are unrounded, missing values are empty, and text never runs as a formula."""
     output = io.StringIO()
-    writer = csv.writer(output)
-    writer.writerow(map(_cell, header))
-    writer.writerows(map(_cell, row) for row in rows)
+    csv.writer(output).writerow(map(_cell, row))
     return output.getvalue()
-
-
-def csv_line(row: Iterable[Any]) -> str:
-    return csv_text(list(row), [])
 
 
 def _cell(value: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -86,20 +86,10 @@ class HumanModel:
 
     def remember(self, facts: Sequence[str]) -> Any:
         """The network's memory of a pool, as one persona that all replies share."""
+        ids = [tuple(self._fact_ids(fact)) for fact in facts]
         if self._facts:
-            return self._facts.remember([tuple(self._fact_ids(fact)) for fact in facts])
-        return self.network.remember(self.pad_facts(facts))
-
-    @torch.inference_mode()
-    def log_likelihoods_slowly(self, exchanges: Exchanges, facts: Sequence[str]) -> np.ndarray:
-        """The oracle: a whole forward pass for each message and fact, with nothing shared."""
-        table = np.zeros((len(exchanges), len(facts)))
-        for turn, fact in np.ndindex(table.shape):
-            prompt, reply = exchanges[turn]
-            ids = self.model.vocabulary.encode(prompt)
-            example = Example(ids, self.encode(reply), [self.encode(facts[fact])])
-            table[turn, fact] = self.score_examples([example]).item()
-        return table
+            return self._facts.remember(ids)
+        return self.network.remember(pad_personas([ids], self.network.device))
 
     @torch.inference_mode()
     def score_examples(self, examples: Sequence[Example]) -> Tensor:
@@ -124,10 +114,6 @@ class HumanModel:
                 pad_replies(replies[first:last], device),
             )
 
-    def pad_facts(self, facts: Sequence[str]) -> Tensor:
-        """A pool as one shared persona [1, F, L]."""
-        return pad_personas([[self._fact_ids(fact) for fact in facts]], self.network.device)
-
 
 def _score_memory(network: ProfileMemory, decoded: Decoded, memory: Memory, facts: int) -> Tensor:
     outputs, _, replies = decoded
@@ -142,10 +128,6 @@ def _score_memory(network: ProfileMemory, decoded: Decoded, memory: Memory, fact
     return table.index_add_(0, real.nonzero()[:, 0], torch.cat(parts).double())
 
 
-@overload
-def load_human_model() -> HumanModel: ...
-@overload
-def load_human_model(name_or_dir: str | Path) -> Listener: ...
 def load_human_model(name_or_dir: str | Path = "profile_mixture") -> Listener:
     """Any listener, by its name or folder. For a network it is a `HumanModel`."""
     config = read_encoder_config(name_or_dir)

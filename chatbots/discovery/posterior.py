@@ -69,13 +69,8 @@ def discovery_score(log_likelihoods: ArrayLike, k: int = 3) -> float:
     return max(0.0, math.log(len(posterior)) - entropy(posterior))
 
 
-def discovery_by_turn(log_likelihoods: np.ndarray, k: int) -> list[float]:
-    """DiscoveryScore of every prefix of a dialogue, in time linear in its length."""
-    return follow_dialogue(log_likelihoods, k)[0] if len(log_likelihoods) else [0.0]
-
-
 def follow_dialogue(log_likelihoods: np.ndarray, k: int) -> tuple[list[float], np.ndarray]:
-    """`discovery_by_turn` and `fact_probabilities` together, for the price of one."""
+    """DiscoveryScore before each turn and after the last, and each fact's final probability."""
     turns = _checked(log_likelihoods)
     members = subsets(turns.shape[1], k)
     scores, total, weights = [0.0], np.zeros(len(members)), np.ones(len(members))

@@ -32,10 +32,6 @@ class MixtureMemory(NamedTuple):
     def present(self) -> Tensor:
         return (self.facts.words != PAD).any(dim=-1)
 
-    def select(self, slots: Tensor) -> "MixtureMemory":
-        facts = Facts(*(part[:, slots] for part in self.facts))
-        return MixtureMemory(facts, self.affinities[:, slots])
-
 
 class Evidence(NamedTuple):
     """What each fact makes of each word of some replies."""

@@ -4,6 +4,7 @@ import hashlib
 import json
 import threading
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +17,10 @@ from chatbots.errors import UserError
 from chatbots.self_assessment.availability import SETTING, detector_folder, unavailable_reason
 from chatbots.self_assessment.exchanges import Exchange, find_exchanges
 
-__all__ = ["Card", "Detector", "load_detector", "unavailable_reason"]
-
 FORMAT = 1  # Raise it when the encoder or the features change, since old weights then mislead.
 CARD_FILE, WEIGHTS_FILE = "detector.json", "detector.safetensors"
 SUSPECT, SOUND, UNSURE = 0.5, 0.3, (0.35, 0.65)
 
-_detectors: dict[Path, "Detector"] = {}
 _loading = threading.Lock()
 
 
@@ -123,7 +121,7 @@ def load_detector() -> Detector:
     """The shipped detector, or the one that EVALSITE_DETECTOR names."""
     if reason := unavailable_reason():
         raise UserError(reason)
-    folder = detector_folder()
-    if folder not in _detectors:
-        _detectors[folder] = Detector.read(folder)
-    return _detectors[folder]
+    return _read(detector_folder())
+
+
+_read = cache(Detector.read)

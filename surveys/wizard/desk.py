@@ -9,12 +9,12 @@ from django.utils import timezone
 from chatbots.bots.base import Turn
 from chatbots.errors import UserError
 from surveys.lib.message_text import one_line
-from surveys.models import Message, ReplyJob, Study
+from surveys.models import Heartbeat, Message, ReplyJob, Study
 from surveys.sitting.turns import conversation_for, has_live_wizard, load_messages, load_seats
 from surveys.study_file.scenario import MAX_PASSAGE_CHARS
 from surveys.wizard.answering import Advice, Passage, Wizard
-from surveys.wizard.presence import report_out
 
+DESK = Heartbeat.Kind.DESK
 TOO_LATE = "That question has been answered already, or its worker has left."
 
 
@@ -72,9 +72,15 @@ def send(question: OpenQuestion, passage: Passage) -> None:
         raise UserError(TOO_LATE)
 
 
+def report_in(study_id: int, desk: str = "") -> None:
+    """`desk` tells one open page from another, so that one wizard can leave and another stay."""
+    Heartbeat.beat(DESK, study_id, desk[:8])
+
+
 def leave_desk(study: Study, desk: str) -> None:
     """Once the last wizard has gone, the questions being held get their best match at once."""
-    report_out(study.pk, desk)
+    Heartbeat.objects.filter(kind=DESK, subject=study.pk, instance=desk[:8]).delete()
+    Heartbeat.objects.dead(DESK).delete()
     if not has_live_wizard(study.pk):
         held = _held().filter(dialogue__in=study.dialogues.all())
         held.update(held_for_wizard=False, leased_until=timezone.now())

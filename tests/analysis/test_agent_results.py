@@ -13,14 +13,13 @@ import pytest
 from analysis import records
 from analysis.api import build_report, load
 from analysis.dataset import Dataset
-from analysis.exports import write_export
-from analysis.exports.records import Records
 from analysis.judge.cases import cases_of
 from analysis.results.outcomes import Outcomes
 from analysis.results.spans import Marks
 from analysis.statistics.clusters import ITEM
 from analysis.statistics.proportions import share_of_total
 from chatbots.errors import UserError
+from tests.analysis.exporting import WholeRecords, write_export
 from tests.analysis.made_up import plain_study, stored, trial
 
 THOUGHT = {"kind": "reasoning", "text": "A secret thought."}
@@ -159,7 +158,7 @@ def test_the_judge_is_told_what_was_expected_by_the_transcript_or_else_its_task(
 
 
 def preferences(dataset, folder):
-    source = Records(dataset)
+    source = WholeRecords(dataset)
     [path] = write_export(source, "preferences", folder / "pairs.jsonl")
     return list(map(json.loads, path.read_text().splitlines())), " ".join(source.remarks)
 

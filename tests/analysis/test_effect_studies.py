@@ -10,7 +10,7 @@ from analysis import records
 from analysis.api import build_report, load
 from analysis.dataset import Dataset
 from analysis.exports import write_export
-from analysis.exports.study_records import StudyRecords
+from analysis.exports.records import Records
 from analysis.results.looks import take_due_looks
 from analysis.results.primary import planned_contrasts
 from surveys.payments import review
@@ -60,7 +60,7 @@ def test_everyone_is_followed_from_assignment_into_the_report_and_the_exports(tm
     assert counts[columns].T.to_dict("list") == {"control": [6, 5, 0, 1, 1], "a": [5, 4, 20, 0, 0]}
     assert report.tables["comments"]["text"].tolist() == ["Well."] * 8
 
-    write_export(StudyRecords(study), "csv", tmp_path)
+    write_export(Records(study), "csv", tmp_path)
     people = pd.read_csv(tmp_path / "sittings.csv")
     assert len(people) == 12 and people.loc[1, ["support_before", "support_after"]].tolist() == [
         2,
@@ -74,7 +74,7 @@ def test_everyone_is_followed_from_assignment_into_the_report_and_the_exports(tm
         [fit.params.iloc[1], fit.HC2_se.iloc[1]]
     )
 
-    (export,) = write_export(StudyRecords(study), "jsonl", tmp_path / "all.jsonl")
+    (export,) = write_export(Records(study), "jsonl", tmp_path / "all.jsonl")
     flags = {"measure": "attitude=attitude_after", "before": "attitude_before"}
     for again in (load(export), load(tmp_path / "sittings.csv", **flags)):
         tables = build_report(again).tables

@@ -10,11 +10,12 @@ import pytest
 from analysis import records
 from analysis.api import build_report, load
 from analysis.dataset import Dataset
-from analysis.exports import FORMATS, study_records, write_export
+from analysis.exports import FORMATS
 from analysis.exports.files import Spooled
 from analysis.exports.records import Records
 from analysis.readers.database import read_study
 from chatbots.errors import UserError
+from tests.analysis.exporting import WholeRecords, write_export
 from tests.analysis.made_up import dataset, dialogue, plain_study, sitting, stored, trial
 from tests.support.sitting import Worker
 from tests.support.studies import make_study
@@ -52,7 +53,7 @@ def data():
 
 def texts(data, format_name):
     files = defaultdict(str)
-    for name, piece in FORMATS[format_name].pieces(data):
+    for name, piece in FORMATS[format_name].pieces(WholeRecords(data)):
         files[name] += piece
     return files
 
@@ -115,7 +116,7 @@ def test_a_labelled_answer_of_an_unrated_chat_is_a_sound_pair_and_the_unjudged_a
         dialogue(1, "alpha", "r1", helped, task="t", rating={"outcome": "left"}),
         dialogue(2, "alpha", "r2", {}),
     ]
-    source = Records(dataset(records.Study(name="s", bots=["alpha"]), chats))
+    source = WholeRecords(dataset(records.Study(name="s", bots=["alpha"]), chats))
     text = "".join(piece for _, piece in FORMATS["sound-pairs"].pieces(source))
     assert [(row["answer"], row["task"]) for row in csv.DictReader(StringIO(text))] == [
         ("Hi!", "t")
@@ -128,14 +129,14 @@ def test_a_labelled_answer_of_an_unrated_chat_is_a_sound_pair_and_the_unjudged_a
 def test_a_study_read_in_batches_gives_the_same_bytes_as_one_read_whole(
     origin, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(study_records, "BATCH", 2)
+    monkeypatch.setattr("analysis.exports.records.BATCH", 2)
     study = make_study(dialogues_per_sitting=2)
     for each in ("pilot", "simulated"):
         Worker.entering(study, origin=each).complete()
     Worker.entering(study, origin="simulated").start().say("héllo there")
     whole = read_study(study).only(origin) if origin else read_study(study)
     for name in ("jsonl", "csv", "parlai"):
-        paths = write_export(study_records.StudyRecords(study, origin), name, tmp_path / name)
+        paths = write_export(Records(study, origin), name, tmp_path / name)
         expected = write_export(whole, name, tmp_path / f"whole-{name}")
         assert [path.read_bytes() for path in paths] == [path.read_bytes() for path in expected]
 

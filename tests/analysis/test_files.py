@@ -16,7 +16,7 @@ from markdown_it import MarkdownIt
 
 from analysis.api import build_report, load
 from analysis.report.formats import Stamp, as_latex, latex_text, markdown_text
-from analysis.report.safe_csv import csv_text
+from analysis.report.safe_csv import csv_line
 from analysis.report.table import Table
 from tests.analysis.made_up import see_record, write_lines
 
@@ -97,7 +97,7 @@ def test_latex_and_csv_escapes():
         latex_text("[a_b] ^^5c 5%\n#") == r"{[}a\_b{]} " + r"\textasciicircum{}" * 2 + r"5c 5\% \#"
     )
     row = ["@x", " -y", -1.5, float("nan"), 2.0, True]
-    assert csv_text(["+h"], [row]).split() == ["'+h", "'@x,'", "-y,-1.5,,2,1"]
+    assert (csv_line(["+h"]) + csv_line(row)).split() == ["'+h", "'@x,'", "-y,-1.5,,2,1"]
 
 
 @pytest.mark.parametrize(("ratings", "turned"), [(2, 0), (8, 8)])

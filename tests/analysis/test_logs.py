@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from analysis.exports import write_export
 from analysis.readers.files import read_path
 from chatbots.bots.base import Turn
 from chatbots.errors import UserError
+from tests.analysis.exporting import write_export
 from tests.analysis.made_up import dataset, dialogue, see_record, study_record, write_lines
 
 PROFILES = {"user_profile": ["i keep bees."], "bot_profile": ["i drive a tram."]}

@@ -10,6 +10,7 @@ from analysis.records import Message
 from chatbots.errors import UserError
 from chatbots.self_assessment.availability import unavailable_reason
 from chatbots.self_assessment.detector import load_detector
+from tests.analysis.exporting import WholeRecords
 from tests.analysis.made_up import dataset, dialogue, study_record
 from tests.support import skip_unless
 
@@ -28,7 +29,9 @@ def study_of(*chats):
 
 
 def sound_pairs(data):
-    return list(csv.DictReader(line for _, line in FORMATS["sound-pairs"].pieces(data)))
+    return list(
+        csv.DictReader(line for _, line in FORMATS["sound-pairs"].pieces(WholeRecords(data)))
+    )
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import pytest
 
 from analysis.api import load
 from analysis.dataset import Dataset
-from analysis.exports import write_export
 from analysis.records import Question, Trial
 from chatbots.errors import UserError
 from tests.analysis import made_up
+from tests.analysis.exporting import write_export
 from tests.analysis.made_up import stored, trial
 
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from analysis.api import load, score
-from analysis.metrics import text_metrics
+from analysis.metrics import text
 from analysis.metrics.belief import beliefs_and_warning
 from analysis.metrics.scoring import Scorer
 from chatbots.discovery import discovery_score, fact_precision, fitted_temperature, normalise_fact
 from chatbots.discovery.human_model import HumanModel, load_human_model
-from chatbots.discovery.posterior import discovery_by_turn
+from chatbots.discovery.posterior import follow_dialogue
 from chatbots.errors import UserError
 from tests.analysis.made_up import see_record, write_lines
 
@@ -96,7 +96,7 @@ def test_other_weights_never_stand_in_silently(log):
 def test_each_turns_score_is_that_of_the_dialogue_so_far():
     turns = np.random.default_rng(0).normal(scale=8, size=(5, 12))
     expected = [discovery_score(turns[:count]) for count in range(6)]
-    assert discovery_by_turn(turns, 3) == pytest.approx(expected)
+    assert follow_dialogue(turns, 3)[0] == pytest.approx(expected)
 
 
 def test_the_belief_starts_even_and_ends_at_the_reported_score(log):
@@ -107,6 +107,8 @@ def test_the_belief_starts_even_and_ends_at_the_reported_score(log):
 
 
 def test_text_metrics_of_a_worked_example():
-    found = text_metrics(["Do you like dogs?", "I see.", "Do you like cats? I do."])
-    expected = {"question_pct": 200 / 3, "mean_length": 4, "repetition_pct": 200 / 9}
-    assert found == pytest.approx(expected)
+    replies = ["Do you like dogs?", "I see.", "Do you like cats? I do."]
+    found = [
+        measure(replies) for measure in (text.question_rate, text.mean_length, text.repetition)
+    ]
+    assert found == pytest.approx([200 / 3, 4, 200 / 9])

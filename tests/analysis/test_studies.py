@@ -14,6 +14,7 @@ from django.test.utils import CaptureQueriesContext
 
 from analysis.api import build_report, load
 from analysis.exports.downloads import write_download
+from analysis.exports.records import Records
 from analysis.metrics.belief import beliefs_and_warning
 from analysis.readers.database import read_dialogue, read_study
 from surveys.chat import room
@@ -114,7 +115,7 @@ def test_exports_are_pseudonymous_and_safe(study, tmp_path):
 
     named = export(tmp_path, "csv", "--platform-ids")
     assert read_csv(named / "dialogues.csv")[0]["worker_id"] == "PLATFORM-0"
-    write_download(read_study(study), "csv", archive := BytesIO())
+    write_download(Records(study), "csv", archive := BytesIO())
     assert len(zipfile.ZipFile(archive).namelist()) == 3
 
 

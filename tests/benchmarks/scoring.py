@@ -22,6 +22,7 @@ from analysis.api import load
 from analysis.metrics.scoring import Scorer
 from chatbots.discovery.human_model import HumanModel, load_human_model
 from chatbots.personas import builtin_personas
+from tests.chatbots.tiny import log_likelihoods_slowly
 
 MANAGE = Path(__file__).parents[2] / "manage.py"
 OPENERS = ["Oh nice.", "Really?", "That sounds fun.", "I see.", "Ha, yes.", "Not me."]
@@ -68,7 +69,7 @@ def score_afresh(model, item):
 
 def score_plainly(model, item):
     """One forward pass for each message and fact."""
-    return model.log_likelihoods_slowly(item.exchanges, item.facts)
+    return log_likelihoods_slowly(model, item.exchanges, item.facts)
 
 
 def time_scoring(log, sample_size):
@@ -76,12 +77,12 @@ def time_scoring(log, sample_size):
     data, model = load(log), load_human_model()
     scorer, views = Scorer(data), data.analysed()
     start = time.process_time()
-    scorer.scores(views)
+    scorer.scores_and_warning(views)
     ours = (time.process_time() - start) / len(views)
     print(f"Scoring: {1000 * ours:.1f} ms a dialogue")
 
     sample = [scorer.evidence(view) for view in views[:sample_size]]
-    found = np.array([scorer.log_likelihoods(item) for item in sample])
+    found = np.array(scorer.log_likelihoods(sample))
     for name, baseline in {"batched": score_afresh, "plain": score_plainly}.items():
         start = time.process_time()
         expected = [baseline(model, item) for item in sample]

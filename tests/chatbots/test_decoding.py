@@ -9,7 +9,7 @@ from chatbots.bots.neural import NeuralBot
 from chatbots.bots.repeats import without_repeats
 from chatbots.bots.rerank import RerankingBot
 from chatbots.bots.spec import NetworkSpec, RerankSettings
-from chatbots.decoding import Speech, beam_search, greedy, sample
+from chatbots.decoding import Decoder
 from chatbots.networks.batch import Batch, Example
 from chatbots.networks.storage import save_model
 from chatbots.networks.vocabulary import END, UNKNOWN
@@ -22,8 +22,8 @@ HELLO = Conversation((Turn("human", "hello there"),), tuple(FACTS[:2]), tuple(FA
 def test_a_beam_of_one_is_greedy(variant):
     model = tiny_model(*variant)
     model.network.output_bias[END] -= 1
-    speech = Speech(model, "any pets?", FACTS)
-    [found], expected = beam_search(speech, 1), greedy(speech)
+    decoder = Decoder(model, "any pets?", FACTS)
+    [found], expected = decoder.beam_search(1), decoder.greedy()
     assert found.words == expected.words
     assert found.log_probability == pytest.approx(expected.log_probability, abs=1e-3)
 
@@ -39,7 +39,7 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds(variant, monkeypatch):
     replies = [r for n in (1, 2) for r in product(sayable, repeat=n) if words[r[0]].isalnum()]
     examples = [Example(encode("nice"), reply, [encode(FACTS[0])]) for reply in replies]
     best = model.network.score(Batch.of(examples, torch.device("cpu"))).sum(dim=1).topk(20)
-    found = beam_search(Speech(model, "nice", FACTS[:1]), 3000, count=20)
+    found = Decoder(model, "nice", FACTS[:1]).beam_search(3000, count=20)
     assert [h.log_probability for h in found] == pytest.approx(best.values.tolist(), abs=1e-4)
     assert found[0].words == model.vocabulary.decode(replies[best.indices[0]])
 
@@ -48,11 +48,11 @@ def test_no_reply_is_empty_unknown_or_obscene_however_likely():
     model = tiny_model("profile_memory_plus")
     tempting = [END, UNKNOWN, model.vocabulary.ids["shit"], model.vocabulary.ids["."]]
     model.network.output_bias[tempting] += 20
-    speech = Speech(model, "shit zorblax")
+    decoder = Decoder(model, "shit zorblax")
     for words, _ in [
-        greedy(speech),
-        *beam_search(speech, 30, 30),
-        *(sample(speech, n) for n in (1, 2)),
+        decoder.greedy(),
+        *decoder.beam_search(30, 30),
+        *(decoder.sample(n) for n in (1, 2)),
     ]:
         assert words[0].isalnum()
         assert not {"shit", "<unk>"} & set(words)
@@ -63,8 +63,8 @@ def test_ngram_blocking_stops_a_loop(size):
     model = tiny_model("seq2seq")
     model.network.output_bias[model.vocabulary.ids["dog"]] += 20
     model.network.output_bias[END] -= 20
-    assert greedy(Speech(model, "")).words == ["dog"] * decoding.MAX_WORDS
-    words = greedy(Speech(model, "", block_ngrams=size)).words
+    assert Decoder(model, "").greedy().words == ["dog"] * decoding.MAX_WORDS
+    words = Decoder(model, "", block_ngrams=size).greedy().words
     ngrams = [tuple(words[start : start + size]) for start in range(len(words) - size + 1)]
     assert words[:size] == ["dog"] * size
     assert len(set(ngrams)) == len(ngrams)

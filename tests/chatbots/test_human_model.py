@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from chatbots.decoding import Speech
+from chatbots.decoding import Decoder
 from chatbots.discovery import discovery_score, fact_probabilities, simulation
 from chatbots.discovery.allocation import equal_draws
 from chatbots.discovery.belief import Belief
@@ -14,7 +14,7 @@ from chatbots.discovery.simulation import build_simulator, score_exactly
 from chatbots.errors import UserError
 from chatbots.networks.storage import save_model
 from chatbots.networks.vocabulary import END, PAD, START
-from tests.chatbots.tiny import CHAT, FACTS, LISTENERS, tiny_model
+from tests.chatbots.tiny import CHAT, FACTS, LISTENERS, log_likelihoods_slowly, tiny_model
 
 PROMPTS = ["what do you do?", "any pets?", "a dog"]
 IGNORANT = Belief(np.zeros((0, len(FACTS))), 3)
@@ -29,7 +29,7 @@ def test_shared_work_equals_one_pass_for_each_message_and_fact(variant):
     human = HumanModel(tiny_model(*variant))
     dialogues = [(CHAT, FACTS), ([], FACTS), (CHAT[1:2], [FACTS[4], "", "i sail.", FACTS[4]])]
     for table, dialogue in zip(human.log_likelihoods_many(dialogues), dialogues, strict=True):
-        np.testing.assert_allclose(table, human.log_likelihoods_slowly(*dialogue), atol=1e-4)
+        np.testing.assert_allclose(table, log_likelihoods_slowly(human, *dialogue), atol=1e-4)
         np.testing.assert_allclose(table, human.log_likelihoods(*dialogue), atol=1e-4)
 
 
@@ -91,8 +91,8 @@ def test_simulated_words_follow_the_networks_distribution(variant, monkeypatch):
     simulator = build_simulator(HumanModel(model), PROMPTS, FACTS)
     chosen = draws(1, count)._replace(facts=torch.full((count,), 2))
     seen = Counter(simulation.Simulator.run(simulator, chosen).words[:, 0].tolist())
-    speech = Speech(model, PROMPTS[0], [FACTS[2]])
-    expected = model.network.step(torch.tensor([START]), speech.state, speech.memory)[0][0].exp()
+    decoder = Decoder(model, PROMPTS[0], [FACTS[2]])
+    expected = model.network.step(torch.tensor([START]), decoder.state, decoder.memory)[0][0].exp()
     expected = expected.numpy() * count
     expected[END] += expected[PAD]
     surprise = [(seen[w] - e) ** 2 / e for w, e in enumerate(expected) if w != PAD and e > 5]

@@ -6,10 +6,10 @@ from chatbots.bots.base import Conversation, Turn
 from chatbots.bots.registry import build_bot, spec_from_name
 from chatbots.corpora.layout import find_corpus
 from chatbots.corpora.personachat import all_pairs, read_personachat
+from chatbots.dealing import deal
 from chatbots.discovery import fact_probabilities, fitted_temperature
 from chatbots.discovery.human_model import load_human_model
 from chatbots.evaluation.calibration import score_speakers
-from chatbots.evaluation.conversations import cast
 from chatbots.evaluation.perplexity import measure_perplexity
 from chatbots.networks.batch import encode_pairs
 from chatbots.networks.config import NETWORKS
@@ -54,7 +54,7 @@ def test_a_question_is_worth_more_than_a_grunt(allocation):
     spec = spec_from_name("seq2seq+rerank")
     rerank = spec.rerank.model_copy(update={"simulations": 80, "allocation": allocation})
     bot = build_bot(spec.model_copy(update={"rerank": rerank}))
-    _, chat = cast(builtin_personas(), seed=0)
+    _, chat = deal(builtin_personas(), seed=0)
     question, grunt = bot.expected_gains(["What do you do for fun?", "Ok."], chat)
     assert question > grunt + 0.2
 

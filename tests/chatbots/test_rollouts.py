@@ -9,7 +9,7 @@ from chatbots.discovery.human_model import HumanModel, load_human_model
 from chatbots.discovery.posterior import log_posterior
 from chatbots.discovery.rollouts import MixtureRollouts, build_rollouts
 from chatbots.discovery.simulation import BLOCK, build_simulator
-from chatbots.networks.batch import pad_prompts
+from chatbots.networks.batch import pad_personas, pad_prompts
 from chatbots.networks.vocabulary import END, PAD, START
 from chatbots.personas import builtin_personas
 from tests.chatbots.tiny import FACTS, tiny_model
@@ -48,7 +48,7 @@ def test_a_forecast_equals_the_sum_over_every_word_and_fact():
     network, start = simulator.network, torch.tensor([START])
     each = []
     for fact in FACTS:
-        memory = network.remember(simulator.human.pad_facts([fact]))
+        memory = network.remember(pad_personas([[simulator.human.encode(fact)]], network.device))
         state = network.start(pad_prompts(simulator.prompts, network.device), memory)
         each.append(network.step(start, state, memory)[0][0].exp())
     joint = BELIEF.chances[:, None] * torch.stack(each)

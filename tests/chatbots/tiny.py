@@ -2,8 +2,10 @@
 
 import random
 
+import numpy as np
 import torch
 
+from chatbots.networks.batch import Example
 from chatbots.networks.config import NetworkConfig
 from chatbots.networks.storage import Model, build_network
 from chatbots.networks.vocabulary import END, Vocabulary
@@ -77,3 +79,14 @@ def write_corpora(root):
         (root / name / "pairs.tsv").write_text("hello you\tnice , hello\nyou do ?\ti do\n")
     (root / "dailydialog/dialogues_test.txt").write_text("Hello you . __eou__ Nice . __eou__\n")
     return root
+
+
+def log_likelihoods_slowly(human, exchanges, facts):
+    """The reference: a whole forward pass for each message and fact, with nothing shared."""
+    table = np.zeros((len(exchanges), len(facts)))
+    for turn, fact in np.ndindex(table.shape):
+        prompt, reply = exchanges[turn]
+        ids = human.model.vocabulary.encode(prompt)
+        example = Example(ids, human.encode(reply), [human.encode(facts[fact])])
+        table[turn, fact] = human.score_examples([example]).item()
+    return table

@@ -15,7 +15,7 @@ TEMPLATES = ROOT / "evalsite/console/templates"
 # planting, and its two tables of controls name the flags that they replace.
 SHARED = [
     path
-    for pattern in ("surveys/**/*.py", "evalsite/console/**/*.py", "analysis/planning.py")
+    for pattern in ("surveys/**/*.py", "evalsite/console/**/*.py", "analysis/planning/*.py")
     for path in ROOT.glob(pattern)
     if not {"management", "migrations", "sandbox", "selfchat"} & set(path.relative_to(ROOT).parts)
     and path.name not in ("controls.py", "upload_form.py", "planting.py")

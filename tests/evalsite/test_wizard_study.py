@@ -5,19 +5,19 @@ import json
 import random
 
 import pytest
-from analysis.labelled_exchanges import load_labelled
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from analysis.exports.labelled_exchanges import load_labelled
 from chatbots.self_assessment.detector import Detector
 from surveys.chat import room
 from surveys.models import Dialogue, Message, Trial
 from surveys.rehearsal.run import rehearse
 from surveys.study_file.scenario import read_scenario
 from surveys.wizard import desk
-from surveys.wizard.presence import report_in
+from surveys.wizard.desk import report_in
 from tests.support.console import make_researcher
 from tests.support.sitting import Worker, run_owed_replies
 from tests.support.studies import make_study

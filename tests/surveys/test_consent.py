@@ -5,7 +5,7 @@ import io
 import pytest
 from django.core.management import call_command
 
-from surveys.studies import save_study
+from surveys.studies.lifecycle import save_study
 from surveys.study_file.language import in_language_of, translated
 from surveys.study_file.reading import parse_protocol, read_study_file
 from tests.support.sitting import Worker

@@ -15,7 +15,7 @@ from surveys.rehearsal.habits import Habits
 from surveys.rehearsal.run import rehearse
 from surveys.rehearsal.speakers import stock_lines
 from surveys.sitting.entry import Refusal
-from surveys.studies import save_study
+from surveys.studies.lifecycle import save_study
 from surveys.studies.materials import design_hash
 from surveys.study_file.reading import parse_study_file
 from tests.support.console import Console

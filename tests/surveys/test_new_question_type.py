@@ -7,7 +7,7 @@ import pytest
 from django import forms
 from django.core.management import call_command
 
-from analysis.readers.database import read_named_study
+from analysis.api import load
 from surveys.rehearsal.habits import Habits
 from surveys.rehearsal.run import rehearse
 from surveys.study_file.questions import QUESTION_TYPES, BaseQuestion
@@ -47,7 +47,7 @@ def test_a_new_type_is_one_class_and_one_line(site, monkeypatch, tmp_path):
     worker.post(worth="12.50")
     assert rehearse(study, 1, [site.url], habits=Habits()).went_well
 
-    assert read_named_study("trial").study.questions[0].is_numeric
+    assert load("trial").study.questions[0].is_numeric
     call_command("report", "trial", out=tmp_path)
     with (tmp_path / "dialogues.csv").open(encoding="utf-8-sig") as file:
         own, simulated = (float(row["worth"]) for row in csv.DictReader(file))

@@ -6,12 +6,12 @@ import json
 import pytest
 
 from analysis.api import build_report, load
-from analysis.exports import write_export
 from chatbots.readers.transcripts import read_transcripts
 from surveys.models import Dialogue
 from surveys.studies import clone_study
 from surveys.studies.erasure import erase, find_person
 from surveys.studies.materials import Materials
+from tests.analysis.exporting import write_export
 from tests.support.sitting import Worker
 from tests.surveys.test_transcripts import read_all, reading
 

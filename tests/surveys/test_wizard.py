@@ -11,7 +11,7 @@ from surveys.study_file.reading import StudyFileError, parse_study_file, read_st
 from surveys.study_file.scenario import built_in_names, read_scenario
 from surveys.wizard import desk
 from surveys.wizard.answering import Wizard
-from surveys.wizard.presence import report_in
+from surveys.wizard.desk import report_in
 from tests.support.sitting import Worker, run_owed_replies
 from tests.support.studies import make_study, study_text
 

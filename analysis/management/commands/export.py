@@ -3,8 +3,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from analysis.export_formats import DESCRIPTIONS
 from analysis.exports import FORMATS, write_export
-from analysis.exports.study_records import StudyRecords
+from analysis.exports.records import Records
 from analysis.readers.database import named_study
 from analysis.records import ORIGINS, SIMULATED_NOTICE
 from chatbots.management import base
@@ -17,7 +18,7 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("study")
-        formats = "; ".join(f"{name}: {each.description}" for name, each in FORMATS.items())
+        formats = "; ".join(f"{name}: {text}" for name, text in DESCRIPTIONS.items())
         parser.add_argument(
             "--format", type=str.lower, choices=FORMATS, default="jsonl", help=formats
         )
@@ -31,7 +32,7 @@ class Command(base.Command):
 
     def handle(self, study: str, out: Path, **options: Any) -> None:
         stored = named_study(study)
-        records = StudyRecords(stored, options["origin"], platform_ids=options["platform_ids"])
+        records = Records(stored, options["origin"], platform_ids=options["platform_ids"])
         with STDERR.status("Exporting"):
             paths = write_export(records, options["format"], Path(out))
         if records.has_simulated:

@@ -4,8 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from analysis import planning
-from analysis.planning import Design, VoteDesign
+from analysis.planning import PLANNERS, Design, VoteDesign
 from chatbots.errors import UserError
 from chatbots.management import base
 
@@ -43,7 +42,7 @@ class Command(base.Command):
 
         study = parser.add_argument_group("the study")
         study.add_argument(
-            "--goal", type=str.lower, choices=("compare", "best"), help="default: compare"
+            "--goal", type=str.lower, choices=PLANNERS, default="compare", help="default: compare"
         )
         study.add_argument("--bots", type=int, help="default: 2, or as in the pilot")
         study.add_argument("--bots-per-rater", type=int, help="default: 1")
@@ -110,23 +109,13 @@ def _ratings(options: Options) -> Result:
         if stored and (share := pilots.transcript_share_from_pilot(*pilot)) is not None:
             stored = {"transcript_share": share} | stored
     design = _design(options, estimated)
-    if options["goal"] == "best":
-        plan_best = planning.plan_best_transcripts if stored else planning.plan_best
-        best = plan_best(design, **stored, **goal)
-        figures = {"design": asdict(design), **best.figures(), "notes": notes}
-        return figures, [*best.describe(), *notes]
-    if stored:
-        read = planning.plan_transcripts(design, **stored, **goal)
-        others = [each.figures() for each in read.alternatives()]
-        if not design.cost_per_dialogue:
-            others = [each | {"cost": None} for each in others]
-        figures = {"design": asdict(design), **read.figures(), "alternatives": others}
-        return figures | {"notes": notes}, [*read.describe(), *notes]
-    result = planning.plan(design, **goal)
-    totals = ["dialogues", "raters", "cost"]
-    totals += ["expected_dialogues", "expected_cost"] * (design.looks > 1)
-    figures = asdict(result) | {name: getattr(result, name) for name in totals}
-    return figures | {"notes": notes}, [*planning.describe_plan(result), *notes]
+    planner = PLANNERS[options["goal"]]["transcripts" if stored else "dialogues"]
+    result = planner(design, **stored, **goal)
+    figures = {"design": asdict(design), **result.figures(), "notes": notes}
+    if stored and options["goal"] == "compare":
+        unpriced = {} if design.cost_per_dialogue else {"cost": None}
+        figures["alternatives"] = [each.figures() | unpriced for each in result.alternatives()]
+    return figures, [*result.describe(), *notes]
 
 
 def _votes(options: Options) -> Result:
@@ -145,6 +134,7 @@ def _votes(options: Options) -> Result:
         voting = {"ties": ties_from_pilot(source, options["origin"])} | voting
         estimated = {"bots": max(2, len(source.study.bots))}
     design = VoteDesign(_design(options, estimated), **voting)
-    plan_votes = planning.plan_best_votes if options["goal"] == "best" else planning.plan_votes
-    result = plan_votes(design, **_given(options, "win_rate", "budget", "votes"))
+    result = PLANNERS[options["goal"]]["votes"](
+        design, **_given(options, "win_rate", "budget", "votes")
+    )
     return {"design": asdict(design.design) | voting, **result.figures()}, result.describe()

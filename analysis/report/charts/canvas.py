@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
 
 from analysis.report.formats import Stamp
 
@@ -122,6 +123,20 @@ def panels(
     }
     axes = figure.subplots(rows, columns, squeeze=False, gridspec_kw=grid, **options)
     return figure, list(axes.flat)
+
+
+def label_rows(panel: Axes, labels: Sequence[str], axis: str) -> None:
+    """Gives a plot of intervals a striped row for each label, and a key if it has two series."""
+    for place in range(1, len(labels), 2):
+        panel.axhspan(place - 0.5, place + 0.5, color="#F4F6F5", linewidth=0, zorder=0)
+    panel.set(ylim=(len(labels) - 0.5, -0.5), xlabel=shorten(axis))
+    panel.set_yticks(range(len(labels)), labels, color=INK)
+    panel.tick_params(axis="y", length=0, labelsize=8)
+    panel.spines["left"].set_visible(False)
+    panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    panel.grid(axis="x")
+    if len(panel.get_legend_handles_labels()[1]) > 1:
+        panel.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
 
 
 @lru_cache(maxsize=4096)

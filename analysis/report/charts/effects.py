@@ -9,16 +9,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator
 
 from analysis.report.charts.canvas import (
     BLUE,
     FOOTER,
-    INK,
     ORANGE,
     Chart,
     fitted,
     inches,
+    label_rows,
     panels,
     shorten,
 )
@@ -66,18 +65,9 @@ def _effects(frame: pd.DataFrame, labels: Sequence[str], name: str, is_adjusted:
         y = places + 0.32 * (i - is_adjusted / 2)
         panel.hlines(y, frame[f"{column}_low"], frame[f"{column}_high"], colour, linewidth=1.2)
         panel.plot(frame[column], y, marker, color=colour, mfc=fill, ms=5 - i, label=label)
-    for place in places[1::2]:
-        panel.axhspan(place - 0.5, place + 0.5, color="#F4F6F5", linewidth=0, zorder=0)
     panel.axvline(0, color=EDGE, linewidth=0.8, linestyle="--")
     panel.margins(x=0.06)
-    panel.set(ylim=(len(labels) - 0.5, -0.5), xlabel=shorten(f"Effect on {name}, points"))
-    panel.set_yticks(places, labels, color=INK)
-    panel.tick_params(axis="y", length=0, labelsize=8)
-    panel.spines["left"].set_visible(False)
-    panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    panel.grid(axis="x")
-    if is_adjusted:
-        panel.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
+    label_rows(panel, labels, f"Effect on {name}, points")
     return figure
 
 

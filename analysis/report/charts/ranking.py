@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from analysis.report.charts.canvas import (
     BLUE,
@@ -14,6 +13,7 @@ from analysis.report.charts.canvas import (
     ORANGE,
     WIDTH,
     inches,
+    label_rows,
     panels,
     shorten,
 )
@@ -41,8 +41,6 @@ def ranking_figure(ranking: pd.DataFrame, axis: str, baseline: str | None = None
         panel.hlines(y, ranking[f"{prefix}low"], ranking[f"{prefix}high"], colour, linewidth=1.2)
         size = (5 if len(places) <= 12 else 3.5) - i
         panel.plot(ranking[column], y, marker, color=colour, mfc=fill, ms=size, label=label)
-    for place in places[1::2]:
-        panel.axhspan(place - 0.5, place + 0.5, color="#F4F6F5", linewidth=0, zorder=0)
     for place in np.flatnonzero(np.diff(ranking["group"])):
         panel.axhline(place + 0.5, color=INK, linewidth=0.8)
     if ranking["group"].max() == 1:
@@ -50,14 +48,7 @@ def ranking_figure(ranking: pd.DataFrame, axis: str, baseline: str | None = None
             panel.axvline(value, color="#8A969A", linewidth=0.8, linestyle="--")
 
     _limit_to_most(panel, ranking)
-    panel.set(ylim=(len(labels) - 0.5, -0.5), xlabel=shorten(axis))
-    panel.set_yticks(places, labels, color=INK)
-    panel.tick_params(axis="y", length=0, labelsize=8)
-    panel.spines["left"].set_visible(False)
-    panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    panel.grid(axis="x")
-    if has_adjusted:
-        panel.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
+    label_rows(panel, labels, axis)
     return figure
 
 

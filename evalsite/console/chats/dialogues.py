@@ -11,7 +11,8 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from chatbots.self_assessment.detector import load_detector, unavailable_reason
+from chatbots.self_assessment.availability import unavailable_reason
+from chatbots.self_assessment.detector import load_detector
 from evalsite.console.chats.transcripts import (
     belief_grid,
     exclusion_facts,

@@ -43,10 +43,10 @@ def _work(folder: Path, job: dict[str, Any]) -> dict[str, Any]:
 
 def _export(folder: Path, job: dict[str, Any]) -> dict[str, Any]:
     from analysis.exports.downloads import write_download
-    from analysis.exports.study_records import StudyRecords
+    from analysis.exports.records import Records
     from surveys.models import Study
 
-    records = StudyRecords(Study.objects.get(pk=job["study"]))
+    records = Records(Study.objects.get(pk=job["study"]))
     with (folder / DOWNLOAD).open("wb") as output:
         filename, content_type = write_download(records, job["format"], output)
     return {"filename": filename, "content_type": content_type}
@@ -58,7 +58,7 @@ def _report(folder: Path, job: dict[str, Any]) -> dict[str, Any]:
 
     tell("Reading the files" if "files" in job else "Reading the study")
     from analysis.api import build_report
-    from analysis.exports.downloads import report_download
+    from analysis.exports.downloads import zip_report
     from analysis.readers.database import read_study
     from chatbots.progress import reporting_to
     from evalsite.console.files.upload_reading import read_upload
@@ -73,10 +73,9 @@ def _report(folder: Path, job: dict[str, Any]) -> dict[str, Any]:
     with reporting_to(lambda text: tell(text or "Computing the tables")):
         report = build_report(dataset, **choices)
     tell("Drawing the figures")
-    file = report_download(report)
-    (folder / DOWNLOAD).write_bytes(file.content)
+    filename, content_type = zip_report(report, folder / DOWNLOAD)
     (folder / PAGE).write_bytes(report.html().encode(errors="replace"))
-    return {"filename": file.filename, "content_type": file.content_type, **_summary(report)}
+    return {"filename": filename, "content_type": content_type, **_summary(report)}
 
 
 def _summary(report: "Report") -> dict[str, Any]:

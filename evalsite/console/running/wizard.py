@@ -23,7 +23,6 @@ from evalsite.console.pages import (
 from surveys.models import Message, Study
 from surveys.wizard import desk
 from surveys.wizard.answering import Passage
-from surveys.wizard.presence import report_in
 
 FILTERS = {
     "all": Q(),
@@ -90,7 +89,7 @@ def live(request: HttpRequest, study: Study) -> HttpResponse:
 @study_view
 def poll(request: HttpRequest, study: Study) -> HttpResponse:
     """Says that the wizard is here. A question on show is left alone, with what is being typed."""
-    report_in(study.pk, request.POST.get("desk", ""))
+    desk.report_in(study.pk, request.POST.get("desk", ""))
     on_show = request.POST.get("job", "")
     context = _desk(study, on_show)
     question = context["question"]

@@ -170,25 +170,20 @@ def plan_result(request: HttpRequest) -> HttpResponse:
     is_votes, is_stored = "ties" in request.GET, "raters_per_transcript" in request.GET
     form = VotePlanForm if is_votes else TranscriptPlanForm if is_stored else PlanForm
     fields = dict(cleaned(form(request.GET)))
-    is_best = fields.pop("aim") == "best"
+    aim = fields.pop("aim") or "compare"
     name, amount = fields.pop("goal"), fields.pop("amount")
     goal = {name: round(amount) if name in ("dialogues", "votes") else amount}
     own = {key: fields.pop(key) for key in form.base_fields.keys() - PlanForm.base_fields.keys()}
     design = planning.Design(**{key: value for key, value in fields.items() if value is not None})
-    context: dict[str, Any]
-    if is_best:
-        if is_votes:
-            best = planning.plan_best_votes(planning.VoteDesign(design, **own), **goal)
-        else:
-            plan_best = planning.plan_best_transcripts if is_stored else planning.plan_best
-            best = plan_best(design, **own, **goal)
-        context = {"best": best, "sentences": [*best.describe(), NOT_FOR_BEST]}
-    elif is_votes:
-        votes = planning.plan_votes(planning.VoteDesign(design, **own), **goal)
-        context = {"plan": votes, "sentences": votes.describe()}
-    elif is_stored:
-        context = {"sentences": planning.plan_transcripts(design, **own, **goal).describe()}
+    if is_votes:
+        result = planning.PLANNERS[aim]["votes"](planning.VoteDesign(design, **own), **goal)
     else:
-        result = planning.plan(design, **goal)
-        context = {"plan": result, "sentences": planning.describe_plan(result)}
+        planner = planning.PLANNERS[aim]["transcripts" if is_stored else "dialogues"]
+        result = planner(design, **own, **goal)
+    context: dict[str, Any] = {
+        "plan": None if is_stored else result,
+        "sentences": result.describe(),
+    }
+    if aim == "best":
+        context = {"best": result, "sentences": [*context["sentences"], NOT_FOR_BEST]}
     return render(request, "console/_plan_result.html", context)

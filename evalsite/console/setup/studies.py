@@ -12,9 +12,9 @@ from surveys.chat.breaker import reset_all
 from surveys.models import Breaker, Look, Origin, Study, Trial
 from surveys.models.trial import ARM
 from surveys.recruiting.offer import advice_on_status
-from surveys.studies import clone_study, file_text, set_status
 from surveys.studies.attachments import attachments_of
 from surveys.studies.erasure import erase, find_person
+from surveys.studies.lifecycle import clone_study, file_text, set_status
 
 STATUS_MESSAGES: dict[str, str] = {
     Study.Status.OPEN: "The study lets workers in again.",

@@ -15,12 +15,13 @@ from surveys.chat.probes import explain_pause
 from surveys.lib.seen import Facts, fingerprint
 from surveys.marketplaces.money import show_money
 from surveys.models import Answer, Origin, Study
-from surveys.studies import status_facts
 from surveys.studies.erasure import is_erased
+from surveys.studies.lifecycle import status_facts
 from surveys.study_file.questions import Vote
 
 register = template.Library()
 register.filter("money", show_money)
+register.filter("bot_pause", explain_pause)
 register.filter(is_erased)
 register.filter(status_facts)
 register.filter(exclusion_facts)
@@ -72,11 +73,6 @@ def page_link(context: RequestContext, key: str, number: int) -> str:
     query = context.request.GET.copy()
     query[key or "page"] = str(number)
     return f"?{query.urlencode()}"
-
-
-@register.filter
-def bot_pause(study: Study) -> list[str]:
-    return explain_pause(study)
 
 
 @register.filter

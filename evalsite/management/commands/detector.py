@@ -6,7 +6,7 @@ from chatbots.errors import UserError
 from chatbots.hub import require_transformers
 from chatbots.management import base
 from chatbots.management.arguments import add_seed
-from chatbots.self_assessment.availability import SETTING
+from chatbots.self_assessment.availability import SETTING, unavailable_reason
 
 
 def add_labelled_source(parser: ArgumentParser) -> None:
@@ -38,7 +38,7 @@ class Command(base.Command):
             self.train(options["data"], options["origin"], options["seed"], options["out"])
 
     def download(self) -> None:
-        from chatbots.self_assessment.detector import load_detector, unavailable_reason
+        from chatbots.self_assessment.detector import load_detector
         from chatbots.self_assessment.encoder import load_encoder
 
         load_encoder(download=True)

@@ -75,18 +75,17 @@ EXPERIMENTS = {
 
 class Command(base.Command):
     help = "Run an offline experiment."
-    table = EXPERIMENTS
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         choices = parser.add_subparsers(dest="what", required=True, metavar="WHAT")
-        for name, experiment in self.table.items():
+        for name, experiment in EXPERIMENTS.items():
             own = choices.add_parser(name, help=experiment.help, description=experiment.help)
             own.add_argument("--json", action="store_true", help="print JSON instead of tables")
             experiment.add_options(own)
 
     def handle(self, *args: Any, what: str, **options: Any) -> None:
         try:
-            result = self.table[what].run(Namespace(**options))
+            result = EXPERIMENTS[what].run(Namespace(**options))
         except BotError as error:
             raise UserError(str(error)) from error
         if options["json"]:

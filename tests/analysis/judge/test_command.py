@@ -12,15 +12,15 @@ import tomli_w
 from django.core.management import CommandError, call_command
 
 from analysis.api import build_report, load
-from analysis.exports import write_export
 from analysis.judge.form import Field, read_answers
 from analysis.judge.running import alone_with
 from analysis.records import Question
 from chatbots.errors import UserError
 from surveys.models import Answer, Judgement
-from surveys.studies import save_study
 from surveys.studies.erasure import erase, find_person
+from surveys.studies.lifecycle import save_study
 from surveys.study_file.reading import parse_study_file
+from tests.analysis.exporting import write_export
 from tests.support.fake_openai import FakeOpenAI
 from tests.support.processes import ROOT
 from tests.support.sitting import Worker

@@ -3,9 +3,9 @@
 import pytest
 
 from analysis.api import load
-from analysis.exports import write_export
 from chatbots.errors import UserError
 from chatbots.readers.transcripts import read_transcripts
+from tests.analysis.exporting import write_export
 from tests.analysis.made_up import dataset, dialogue, study_record
 from tests.analysis.readers.seen import account, ratings, said
 

@@ -3,9 +3,9 @@
 import pytest
 
 from analysis.api import build_report, load
-from analysis.exports import write_export
 from analysis.records import Question
 from chatbots.errors import UserError
+from tests.analysis.exporting import write_export
 from tests.analysis.made_up import dataset, dialogue, study_record
 from tests.analysis.readers.seen import account, ratings
 
