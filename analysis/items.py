@@ -101,6 +101,12 @@ def cluster_rows(rows: Sequence[Shown]) -> pd.DataFrame:
     return one_rater_as_independent(frame)
 
 
+def with_clusters(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows as estimators need them: each unnamed rater counts as a different person."""
+    raters = numbered([rater or place for place, rater in enumerate(rows["rater"])])
+    return one_rater_as_independent(rows.assign(rater=raters))
+
+
 def numbered(labels: Sequence[Hashable]) -> np.ndarray:
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels], dtype=int)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import nan
 from statistics import fmean
 from typing import Any
@@ -12,9 +12,8 @@ import pandas as pd
 from analysis.dataset import Dataset, View
 from analysis.items import item_of
 from analysis.metrics import METRICS, Batch
-from analysis.metrics.scoring import Score, score_batch
+from analysis.metrics.scoring import Scores, score_batch
 from analysis.records import Question, Study
-from analysis.statistics.means import one_rater_as_independent
 from chatbots.discovery import exchanges
 from chatbots.errors import UserError
 
@@ -24,12 +23,10 @@ DEFAULT_RATING = "engagingness"
 @dataclass(frozen=True)
 class ScoredRows:
     frame: pd.DataFrame
-    scores: list[Score | None]
+    scores: Scores
     signature: str
-    metrics: Sequence[str] = ()  # The names of the metrics that have a column.
-    caveats: dict[str, str] = field(default_factory=dict)  # By the name of the metric.
-    withheld: int = 0  # The dialogues whose DiscoveryScore is withheld.
-    scoring_warning: str = ""
+    metrics: Sequence[str]  # The names of the metrics that have a column.
+    caveats: dict[str, str]  # By the name of the metric.
 
 
 def rating_rows(study: Study, views: Sequence[View]) -> pd.DataFrame:
@@ -117,17 +114,7 @@ def scored_rows(dataset: Dataset) -> ScoredRows:
     for name, labels in item_columns(dataset.study, views).items():
         frame[name] = pd.Series(labels, dtype=str)
     signature = "|".join(filter(None, signatures))
-    scores = batch.once(score_batch)
-    return ScoredRows(
-        frame, scores.each, signature, metrics, caveats, scores.withheld, scores.warning
-    )
-
-
-def with_clusters(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows as estimators need them: each unnamed rater counts as a different person."""
-    clusters = [(rater, 0) if rater else ("", i) for i, rater in enumerate(rows["rater"])]
-    codes, _ = pd.factorize(pd.Series(clusters, dtype=object))
-    return one_rater_as_independent(rows.assign(rater=codes))
+    return ScoredRows(frame, batch.once(score_batch), signature, metrics, caveats)
 
 
 def choose_rating(study: Study, wanted: str | None) -> Question | None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-_SENTENCE_ENDS = (".", "!", "?")
 _NEGATIONS = {"can": "can't", "will": "won't"} | {
     verb: f"{verb}n't"
     for verb in "do does did is are was were have has would could should".split()  # noqa: SIM905

@@ -4,6 +4,8 @@ import logging
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from django.apps import apps
+
 from evalsite import other_process
 
 if TYPE_CHECKING:
@@ -29,18 +31,17 @@ def tend_stopping_rules() -> None:
 
 def take_looks(study: "Study", origin: str) -> None:
     if not other_process.can_be_used():
-        _take_here(study.pk, origin)
+        take_looks_here(study, origin)
     elif (done := other_process.run(__name__, study=study.pk, origin=origin)).returncode:
         logger.error("A look at %s %s", study.name, other_process.describe_failure(done))
 
 
-def _take_here(study_id: int, origin: str) -> None:
+def take_looks_here(study: "Study", origin: str) -> None:
     from analysis.results.looks import take_due_looks  # Loads pandas and scipy.
-    from surveys.models import Study
 
-    take_due_looks(Study.objects.get(pk=study_id), origin)
+    take_due_looks(study, origin)
 
 
 if __name__ == "__main__":
     job = other_process.receive_job()
-    _take_here(job["study"], job["origin"])
+    take_looks_here(apps.get_model("surveys.Study").objects.get(pk=job["study"]), job["origin"])

@@ -1,15 +1,11 @@
 """A judge's run over a study. Each answer is stored as it comes, so a run can stop anywhere."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
-from filelock import FileLock, Timeout
 
 from analysis.dataset import Dataset
 from analysis.judge.asking import Verdict, ask, expected_tokens
@@ -98,20 +94,6 @@ def plan_run(study: Study, dataset: Dataset, limit: int | None = None) -> Plan:
     judge, chosen = judge_of(study), to_ask[:limit]
     others = study.judgements.filter(is_complete=True).exclude(judge=judge_digest(judge)).count()
     return Plan(study, judge, chosen, len(cases) - len(to_ask), len(to_ask) - len(chosen), others)
-
-
-@contextmanager
-def alone_with(study: Study) -> Iterator[None]:
-    """Two runs at once would both pay for the same answers."""
-    lock = FileLock(Path(settings.EVALSITE_HOME) / f"judge-{study.pk}.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise UserError(f"{study.name} is being judged already. Wait for that run.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def run(plan: Plan, parallel: int = 4, on_verdict: Callable[[], None] = lambda: None) -> Tally:

@@ -3,25 +3,17 @@
 from dataclasses import dataclass
 
 from analysis.dataset import Dataset
-from analysis.metrics.scoring import Scorer
+from analysis.metrics.scoring import Evidence, Score, Scorer
 from chatbots.discovery import fact_probabilities
 
 
 @dataclass(frozen=True)
 class Belief:
     seat: int
-    facts: list[str]
-    is_true: list[bool]
-    messages: list[str]
+    evidence: Evidence
+    score: Score
     probabilities: list[list[float]]  # Row 0 is the prior; row t follows the person's turn t.
-    scores: list[float]  # DiscoveryScore at each row.
-    fact_precision: float
     signature: str
-    k: int = 3
-
-    @property
-    def discovery_score(self) -> float:
-        return self.scores[-1]
 
 
 def beliefs_and_warning(dataset: Dataset) -> tuple[list[Belief], str]:
@@ -32,17 +24,6 @@ def beliefs_and_warning(dataset: Dataset) -> tuple[list[Belief], str]:
         if score and (evidence := scorer.evidence(view)):
             [turns] = scorer.log_likelihoods([evidence])
             prefixes = (turns[:count] for count in range(len(turns) + 1))
-            beliefs.append(
-                Belief(
-                    seat=view.side,
-                    facts=evidence.facts,
-                    is_true=evidence.is_true,
-                    messages=[message for _, message in evidence.exchanges],
-                    probabilities=[fact_probabilities(p, score.k).tolist() for p in prefixes],
-                    scores=score.by_turn,
-                    fact_precision=score.fact_precision,
-                    signature=scorer.signature,
-                    k=score.k,
-                )
-            )
+            probabilities = [fact_probabilities(each, score.k).tolist() for each in prefixes]
+            beliefs.append(Belief(view.side, evidence, score, probabilities, scorer.signature))
     return beliefs, scores.warning

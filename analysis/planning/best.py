@@ -143,7 +143,7 @@ def plan_best(
             )
         per_bot = max(fewest, ceil(ROOM * _fixed(design, difference)) + EXTRA)
     else:
-        per_bot = affordable(design, budget) if budget is not None else dialogues or 0
+        per_bot = affordable(design, budget, design.bots) if budget is not None else dialogues or 0
     if not fewest <= per_bot <= MOST_PER_BOT:
         raise UserError(
             f"That is {per_bot:,} per bot. Plan for {fewest} to {MOST_PER_BOT:,} dialogues."

@@ -179,7 +179,7 @@ def plan(
         raise UserError("Give one of a difference to detect, a budget, or the dialogues per bot.")
     if difference is not None:
         return Plan(design, _dialogues_for(design, difference), difference, "dialogues")
-    per_bot = affordable(design, budget) if budget is not None else dialogues or 0
+    per_bot = affordable(design, budget, design.bots) if budget is not None else dialogues or 0
     if not (fewest := 2 * design.looks) <= per_bot <= MOST_PER_BOT:
         raise UserError(
             f"That is {per_bot:,} per bot. Plan for {fewest} to {MOST_PER_BOT:,} dialogues."
@@ -205,12 +205,13 @@ def _dialogues_for(design: Design, difference: float) -> int:
     return sizes[index]
 
 
-def affordable(design: Design, budget: float) -> int:
+def affordable(design: Design, budget: float, parts: int, unit: str = "dialogue") -> int:
+    """How many each of several equal parts of the budget pays for."""
     if design.cost_per_dialogue is None:
-        raise UserError("A budget needs the cost of one dialogue, fees included (--cost).")
+        raise UserError(f"A budget needs the cost of one {unit}, fees included (--cost).")
     if not 0 < budget < 1e15:
         raise UserError("The budget must be an amount above 0.")
-    return floor(round(budget / design.cost_per_dialogue / design.bots, 6))
+    return floor(round(budget / design.cost_per_dialogue / parts, 6))
 
 
 def _savings(result: Plan) -> list[str]:

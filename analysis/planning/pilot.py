@@ -6,11 +6,12 @@ from math import isnan, sqrt
 import pandas as pd
 
 from analysis.dataset import Dataset
+from analysis.items import with_clusters
 from analysis.records import Measure
 from analysis.results.model_costs import cost_of_chats
 from analysis.results.outcomes import Outcomes
 from analysis.results.primary import analysis_plan
-from analysis.rows import choose_rating, rating_rows, with_clusters
+from analysis.rows import choose_rating, rating_rows
 from analysis.statistics.agreement import agreement
 from analysis.statistics.mixed_model import LeniencyModel
 from chatbots.errors import UserError
@@ -119,7 +120,7 @@ def transcript_share_from_pilot(
 def ties_from_pilot(dataset: Dataset, origin: str | None = None) -> float:
     scores: pd.Series = Outcomes(_of_people(dataset, origin)).votes["won"]
     if scores.empty:
-        raise UserError(f"{dataset.study.name} has no votes to plan from. State --ties instead.")
+        raise UserError(f"{dataset.study.name} has no votes to plan from. Use --ties instead.")
     return round(float((scores == 0.5).mean()), 4)
 
 

@@ -1,12 +1,12 @@
 """How many votes between two bots at a time it takes to tell the bots apart."""
 
 from dataclasses import dataclass
-from math import ceil, floor, inf, sqrt
+from math import ceil, sqrt
 
 import scipy  # Its `optimize` loads on first use, which spares a simple plan that time.
 from scipy import special
 
-from analysis.planning.dialogues import MOST_PER_BOT, Design
+from analysis.planning.dialogues import MOST_PER_BOT, Design, affordable
 from chatbots.errors import UserError
 from chatbots.words import plural
 
@@ -115,7 +115,7 @@ class VotePlan:
             pairs = design.bots * (design.bots - 1) // 2
             lines.append(
                 f"That holds for one comparison. The report corrects for all {pairs:,} pairs, or "
-                f"for {design.bots - 1} with a baseline: give that number as --comparisons."
+                f"for {design.bots - 1} with a baseline: put that number in --comparisons."
             )
         return lines
 
@@ -135,16 +135,8 @@ def plan_votes(
         if (needed := design.votes_for(design.checked(win_rate))) > MOST_PER_BOT:
             raise UserError(f"That needs over {MOST_PER_BOT:,} votes. Aim at a larger win rate.")
         return VotePlan(design, ceil(needed), win_rate, "votes")
-    total = votes if votes is not None else _affordable(design.design, budget or 0)
+    total = votes if votes is not None else affordable(design.design, budget or 0, 1, "vote")
     if not (fewest := ceil(design.votes_for(highest))) <= total <= MOST_PER_BOT:
         raise UserError(f"That is {total:,} votes. Plan for {fewest:,} to {MOST_PER_BOT:,}.")
     rate = scipy.optimize.brentq(lambda each: design.votes_for(each) - total, 0.5 + 1e-6, highest)
     return VotePlan(design, total, float(rate), "win_rate")
-
-
-def _affordable(design: Design, budget: float) -> int:
-    if design.cost_per_dialogue is None:
-        raise UserError("A budget needs the cost of one vote, fees included (--cost).")
-    if not 0 < budget < inf:
-        raise UserError("The budget must be an amount above 0.")
-    return floor(round(budget / design.cost_per_dialogue, 6))

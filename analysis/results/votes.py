@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.dataset import Dataset, View
-from analysis.items import cluster_rows, item_of_pair
+from analysis.items import cluster_rows, item_of_pair, with_clusters
 from analysis.records import Question
-from analysis.rows import with_clusters
 from chatbots.text import count_words
 
 SCORES = {"a": 1.0, "b": 0.0, "tie": 0.5, "both_bad": 0.5}  # What a vote wins for A.

@@ -7,19 +7,6 @@ from typing import Any, Protocol, runtime_checkable
 
 from chatbots.conversation import Conversation, Step, Turn
 
-__all__ = [
-    "Bot",
-    "BotError",
-    "CandidateSource",
-    "Conversation",
-    "OnText",
-    "Reply",
-    "Step",
-    "StreamingBot",
-    "Turn",
-    "WaitingBot",
-]
-
 # The details that count what was paid for. They add up over the attempts at a turn.
 TOKENS = ("prompt_tokens", "completion_tokens", "reasoning_tokens")
 MOST_TOKENS = 2**31  # No turn takes so many, so such a count is a fault of the server.

@@ -24,6 +24,7 @@ def perplexity_options(parser: ArgumentParser) -> None:
 
 
 def run_perplexity(options: Namespace) -> Result:
+    """One network's perplexity on one file."""
     from chatbots.evaluation.perplexity import perplexity_on_file
 
     return Result(asdict(perplexity_on_file(options.weights, options.data)))
@@ -42,6 +43,7 @@ def table1_options(parser: ArgumentParser) -> None:
 
 
 def run_table1(options: Namespace) -> Result:
+    """The paper's Table 1: three networks, with and without OpenSubtitles."""
     from chatbots.evaluation.table1 import table1
 
     return table1(options.data, options.runs, options.vectors)
@@ -57,6 +59,7 @@ def discretion_options(parser: ArgumentParser) -> None:
 
 
 def run_discretion(options: Namespace) -> Result:
+    """The paper's Figure 1 and Table 2: which probes make a model reveal its fact."""
     if options.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UserError(f"The plot's name must end in .png, .svg or .pdf, unlike {options.plot}.")
 
@@ -91,6 +94,7 @@ def table5_options(parser: ArgumentParser) -> None:
 
 
 def run_table5(options: Namespace) -> Result:
+    """The paper's Table 5: several bots answer one script."""
     from chatbots.evaluation.conversations import SCRIPT, table5
 
     script = [line.strip() for _, line in read_lines(options.script)] if options.script else SCRIPT
@@ -108,6 +112,7 @@ def discovery_options(parser: ArgumentParser) -> None:
 
 
 def run_discovery(options: Namespace) -> Result:
+    """Whether re-ranking finds out more about simulated humans."""
     from chatbots.evaluation.conversations import discovery
 
     roles, size = (options.human, options.scorer), (options.dialogues, options.turns)
@@ -136,6 +141,7 @@ def calibration_options(parser: ArgumentParser) -> None:
 
 
 def run_calibration(options: Namespace) -> Result:
+    """Stated against observed probability that a fact is true; fits a temperature."""
     from chatbots.evaluation.calibration import calibration
 
     valid = options.valid or find_corpus(options.data, "valid")
@@ -155,6 +161,7 @@ def targets_options(parser: ArgumentParser) -> None:
 
 
 def run_targets(options: Namespace) -> Result:
+    """How often a question's target type is recognised."""
     from chatbots.self_assessment import targets
 
     questions, types = targets.read_trec(options.data)

@@ -42,6 +42,8 @@ FLAGS = {
     "--via link": "a link",
     "--budget": "the field “Budget”",
     "--places": "the field “Places”",
+    "--ties": "the field “Share of ties”",
+    "--comparisons": "the field “Comparisons”",
     "--cost": "the field “Cost per dialogue”",
 }
 

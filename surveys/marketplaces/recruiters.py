@@ -6,8 +6,6 @@ from chatbots.errors import UserError
 from surveys.marketplaces.interface import Marketplace, Recruiter
 from surveys.models import Recruitment
 
-Endpoint = Recruitment.Endpoint
-
 RECRUITERS = {
     "link": "surveys.marketplaces.link.LinkRecruiter",
     "prolific": "surveys.marketplaces.prolific.recruiter.ProlificRecruiter",

@@ -102,8 +102,8 @@ def test_each_turns_score_is_that_of_the_dialogue_so_far():
 def test_the_belief_starts_even_and_ends_at_the_reported_score(log):
     belief = beliefs_and_warning(load(log))[0][0]
     assert belief.probabilities[0] == pytest.approx([3 / 30] * 30)
-    assert len(belief.probabilities) == len(belief.messages) + 1 == 3
-    assert belief.discovery_score == score(load(log))["discovery_score"][0]
+    assert len(belief.probabilities) == len(belief.evidence.exchanges) + 1 == 3
+    assert belief.score.discovery_score == score(load(log))["discovery_score"][0]
 
 
 def test_text_metrics_of_a_worked_example():

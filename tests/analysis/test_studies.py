@@ -154,7 +154,7 @@ def test_two_people_give_a_row_and_a_belief_each():
     seen = rows[["bot", "engagingness", "question_pct", "mean_length"]].to_numpy().tolist()
     assert seen == [["people", 1, 0, 2], ["people", 2, 100, 4]]
     beliefs, _ = beliefs_and_warning(read_dialogue(Dialogue.objects.get()))
-    assert [belief.discovery_score for belief in beliefs] == list(rows["discovery_score"])
+    assert [belief.score.discovery_score for belief in beliefs] == list(rows["discovery_score"])
 
 
 def test_reading_a_study_takes_no_more_queries_as_it_grows():

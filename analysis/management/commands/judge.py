@@ -2,19 +2,16 @@ from collections import Counter
 from typing import Any
 
 from django.core.management.base import CommandParser
-from rich.progress import Progress
 
 from analysis.judge.form import can_judge
-from analysis.judge.running import Plan, Tally, alone_with, judge_of, plan_run, run
+from analysis.judge.running import Plan, Tally, judge_of, plan_run, run
 from analysis.readers.database import read_study
 from analysis.records import ORIGINS
 from chatbots.errors import UserError
 from chatbots.management import base
-from chatbots.management.confirming import confirm_sending
-from chatbots.progress import STDERR
 from chatbots.words import plural
 from surveys.database import prepare_database
-from surveys.management.interrupting import second_interrupt_ends
+from surveys.management.paid_runs import alone, confirm_sending, progress_bar
 from surveys.payments.model_budget import run_estimate, why_stopped
 from surveys.studies import get_study
 
@@ -42,7 +39,9 @@ class Command(base.Command):
         prepare_database()
         found = get_study(study)
         judge_of(found)
-        with alone_with(found):
+        with alone(
+            f"judge-{found.pk}", f"{found.name} is being judged already. Wait for that run."
+        ):
             dataset = read_study(found)
             origin = dataset.choose_origin(options["origin"])
             if not any(map(can_judge, dataset.study.questions)):
@@ -54,9 +53,8 @@ class Command(base.Command):
             elif plan.to_ask:
                 if not options["yes"]:
                     confirm_sending()
-                with Progress(console=STDERR, transient=True) as progress, second_interrupt_ends():
-                    task = progress.add_task("Judging", total=len(plan.to_ask))
-                    tally = run(plan, parallel, lambda: progress.advance(task))
+                with progress_bar("Judging", len(plan.to_ask)) as advance:
+                    tally = run(plan, parallel, advance)
                 self._conclude(plan, tally)
 
     def _say(self, text: str) -> None:

@@ -141,7 +141,7 @@ def _metrics_by_bot(data: ReportData) -> Table:
 
 
 def _highest_score(data: ReportData) -> float:
-    return max((score.highest for score in data.scored.scores if score), default=inf)
+    return max((score.highest for score in data.scored.scores.each if score), default=inf)
 
 
 def _within_range(mean: Estimate, highest: float) -> tuple[float, float, float]:
@@ -161,7 +161,9 @@ def with_caveats(table: Table, data: ReportData) -> Table:
 
 
 def _discovery_by_turn(data: ReportData) -> Table:
-    by_turn = (score.by_turn[: MOST_TURNS + 1] if score else [] for score in data.scored.scores)
+    by_turn = (
+        score.by_turn[: MOST_TURNS + 1] if score else [] for score in data.scored.scores.each
+    )
     curves = pd.DataFrame([dict(enumerate(scores)) for scores in by_turn])
     reached = curves.count() >= TURN_REACHED_BY * curves[0].count()
     records = []

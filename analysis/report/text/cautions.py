@@ -35,7 +35,7 @@ NO_ADJUSTMENT = {
 def warnings(data: ReportData, by_bot: pd.DataFrame | None) -> list[str]:
     """What could make the comparisons mislead."""
     found = list(_uneven_rates(data, by_bot)) if by_bot is not None else []
-    found += filter(None, [data.scored.scoring_warning])
+    found += filter(None, [data.scored.scores.warning])
     circular = _bots_that_optimised_the_scorer(data)
     if circular and "discovery_score" in data.metrics:
         found.append(
@@ -181,13 +181,13 @@ def _rating_notes(data: ReportData) -> Iterator[str]:
 
 
 def _metric_notes(data: ReportData) -> Iterator[str]:
-    rows, scores = data.rows, data.scored.scores
+    rows, scores = data.rows, data.scored.scores.each
     if data.metrics and data.ratings and len(rows) > 1:
         columns = [*data.metrics, *data.fits]
         if flat := [name for name in columns if rows[name].nunique() == 1]:
             yield f"No correlation is given for {listed(flat)}, which never varied."
     sizes = Counter(score.pool_size for score in scores if score)
-    if sizes and (unscored := len(scores) - sizes.total() - data.scored.withheld):
+    if sizes and (unscored := len(scores) - sizes.total() - data.scored.scores.withheld):
         yield f"No DiscoveryScore for {plural(unscored, 'dialogue')}: the rater had no persona."
     wanted = data.study.scoring.pool_size
     if small := sum(n for size, n in sizes.items() if size < wanted):

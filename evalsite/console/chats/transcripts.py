@@ -55,10 +55,6 @@ class Side:
     name: str
     answers: list[Answer]  # About the partner.
 
-    @property
-    def sitting_answers(self) -> QuerySet[Answer]:
-        return Answer.objects.about_sitting().filter(participation=self.seat.participation_id)
-
 
 @dataclass(frozen=True)
 class Rating:
@@ -183,9 +179,8 @@ def suspicions(transcripts: list[Transcript]) -> list[dict[int, float]]:
 
 def belief_grid(belief: "Belief") -> dict[str, Any]:
     """A row for each fact, likeliest first, and a shaded cell for each turn."""
-    by_fact = zip(
-        belief.facts, belief.is_true, zip(*belief.probabilities, strict=True), strict=True
-    )
+    histories = zip(*belief.probabilities, strict=True)
+    by_fact = zip(belief.evidence.facts, belief.evidence.is_true, histories, strict=True)
     rows = [
         {"fact": fact, "is_true": is_true, "cells": [(100 * p, _shade(p)) for p in history]}
         for fact, is_true, history in sorted(by_fact, key=lambda row: -row[2][-1])

@@ -5,24 +5,23 @@ import json
 import secrets
 import shutil
 import tempfile
-import threading
 import time
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
-from django.db import connection
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from chatbots.errors import UserError
 from chatbots.files.text import suffix_of
 from chatbots.version import VERSION
 from evalsite.console.reports import report_process
-from evalsite.console.reports.report_process import DOWNLOAD, PAGE, PROGRESS, RESULT
+from evalsite.console.reports.report_process import PROGRESS, RESULT
 from surveys.studies.kept_reports import uploads_folder
 
 KEPT_DAYS = 7
@@ -68,7 +67,8 @@ class Upload:
         """The report's summary, or None while it is being built."""
         place = self.place_of(options)
         if not (place / RESULT).exists():
-            self._start(place, options)
+            build = partial(self._build, place, options)
+            report_process.start_unless_running(place.with_suffix(".lock"), build)
         try:
             result = json.loads((place / RESULT).read_bytes())
         except OSError:
@@ -90,18 +90,7 @@ class Upload:
             result["error"] = result["error"].replace(str(files / "x")[:-1], "")
         return result
 
-    def _start(self, place: Path, options: Options) -> None:
-        own = FileLock(place.with_suffix(".lock"), thread_local=False)
-        try:
-            own.acquire(blocking=False)
-        except Timeout:
-            return
-        if connection.in_atomic_block:  # The work is then done in this process, and at once.
-            self._build(own, place, options)
-        else:
-            threading.Thread(target=self._build, args=(own, place, options), daemon=True).start()
-
-    def _build(self, own: FileLock, place: Path, options: Options) -> None:
+    def _build(self, place: Path, options: Options) -> None:
         scratch = place / "building"
         try:
             # The files may be deleted at any moment, and then there is nothing to keep.
@@ -109,13 +98,9 @@ class Upload:
                 if not (place / RESULT).exists():
                     place.mkdir(exist_ok=True)
                     scratch.mkdir(exist_ok=True)
-                    result = self._run(scratch, options)
-                    (scratch / RESULT).write_text(json.dumps(result), "utf-8")
-                    for name in (RESULT,) if "error" in result else (PAGE, DOWNLOAD, RESULT):
-                        (scratch / name).replace(place / name)
+                    report_process.keep(scratch, self._run(scratch, options))
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-            own.release()
 
 
 def _safe_name(name: str) -> str:

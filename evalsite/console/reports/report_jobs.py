@@ -5,7 +5,6 @@ import hashlib
 import json
 import shutil
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,14 +12,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from django.db import connection
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from chatbots.errors import UserError
 from chatbots.version import VERSION
 from evalsite.console.reports import report_process
 from evalsite.console.reports.report_fingerprint import fingerprint
-from evalsite.console.reports.report_process import DOWNLOAD, PAGE, PROGRESS, RESULT
+from evalsite.console.reports.report_process import DOWNLOAD, PROGRESS, RESULT
 from surveys.models import Study
 from surveys.studies.kept_reports import reports_folder
 
@@ -48,7 +46,10 @@ class KeptReport:
     def ready(self) -> dict[str, Any] | None:
         """The report's summary, or None while it is being built."""
         if (result := self._usable()) is None:
-            self._start()
+            locks = self.folder.parents[1]
+            locks.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock = locks / f"{self.study.pk}-{self.folder.name}.lock"
+            report_process.start_unless_running(lock, self._build)
             result = self._usable()
         if result and "error" in result:
             raise UserError(result["error"])
@@ -74,30 +75,9 @@ class KeptReport:
             return result
         return result if "error" not in result and result["of"] == self.fingerprint else None
 
-    def _start(self) -> None:
-        """The locks are files, so that several server processes still build one at a time."""
-        locks = self.folder.parents[1]
-        locks.mkdir(mode=0o700, parents=True, exist_ok=True)
-        own = FileLock(locks / f"{self.study.pk}-{self.folder.name}.lock", thread_local=False)
-        try:
-            own.acquire(blocking=False)
-        except Timeout:
+    def _build(self) -> None:
+        if self._usable() is not None:  # Another build has ended since we looked.
             return
-        if connection.in_atomic_block:  # No other thread could see this transaction's rows.
-            self._build(own)
-        else:
-            threading.Thread(target=self._build, args=(own,), name="report", daemon=True).start()
-
-    def _build(self, own: FileLock) -> None:
-        try:
-            if self._usable() is None:  # Another build may have ended since we looked.
-                self._replace()
-        finally:
-            own.release()
-            if not connection.in_atomic_block:
-                connection.close()
-
-    def _replace(self) -> None:
         for stale in self.folder.glob("building-*"):
             shutil.rmtree(stale, ignore_errors=True)
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -112,9 +92,7 @@ class KeptReport:
             known = {"started": time.time(), "of": fingerprint(self.study)}
             job = {"study": self.study.pk, "origin": self.origin, "rating": self.rating}
             result = report_process.run(scratch, **job) | known | {"ended": time.time()}
-            (scratch / RESULT).write_text(json.dumps(result), "utf-8")
-            for name in (RESULT,) if "error" in result else (PAGE, DOWNLOAD, RESULT):
-                (scratch / name).replace(self.folder / name)
+            report_process.keep(scratch, result)
         shutil.rmtree(scratch, ignore_errors=True)
 
 

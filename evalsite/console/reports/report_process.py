@@ -2,8 +2,14 @@
 
 import json
 import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from django.db import connection
+from filelock import FileLock, Timeout
 
 from chatbots.errors import UserError
 from evalsite import other_process
@@ -28,6 +34,33 @@ def run(folder: Path, **job: Any) -> dict[str, Any]:
     except (OSError, ValueError):
         logger.error("A report's process %s", other_process.describe_failure(done))
         return {"error": FAILED}
+
+
+def start_unless_running(lock: Path, build: Callable[[], None]) -> None:
+    """The lock is a file, so that several server processes never build the same report."""
+    own = FileLock(lock, thread_local=False)
+
+    def work() -> None:
+        try:
+            build()
+        finally:
+            own.release()
+            if other_process.can_be_used():
+                connection.close()
+
+    with suppress(Timeout):
+        own.acquire(blocking=False)
+        if other_process.can_be_used():
+            threading.Thread(target=work, name="report", daemon=True).start()
+        else:
+            work()
+
+
+def keep(scratch: Path, result: dict[str, Any]) -> None:
+    """Moves a build up to its parent folder. The result goes last, since it marks it as ready."""
+    (scratch / RESULT).write_text(json.dumps(result), "utf-8")
+    for name in (RESULT,) if "error" in result else (PAGE, DOWNLOAD, RESULT):
+        (scratch / name).replace(scratch.parent / name)
 
 
 def _work(folder: Path, job: dict[str, Any]) -> dict[str, Any]:

@@ -2,8 +2,7 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from rich.console import Console
 
@@ -16,60 +15,24 @@ from evalsite.management.commands.detector import add_labelled_source
 PIPED_WIDTH = 160
 
 
-class Experiment(NamedTuple):
-    help: str
-    add_options: Callable[[ArgumentParser], None]
-    run: Callable[[Namespace], Result]
-
-
 def run_problems(options: Namespace) -> Result:
+    """Table 1 of Chai et al.: telling from the follow-up whether an answer went wrong."""
     from analysis.exports.labelled_exchanges import load_labelled
     from chatbots.self_assessment.table import problem_table
 
     return problem_table(load_labelled(options.data, options.origin), options.seed)
 
 
+# What adds each one's options, and what runs it. The docstring of the latter is its help.
 EXPERIMENTS = {
-    "perplexity": Experiment(
-        "one network's perplexity on one file",
-        experiments.perplexity_options,
-        experiments.run_perplexity,
-    ),
-    "table1": Experiment(
-        "the paper's Table 1: three networks, with and without OpenSubtitles",
-        experiments.table1_options,
-        experiments.run_table1,
-    ),
-    "discretion": Experiment(
-        "the paper's Figure 1 and Table 2: which probes make a model reveal its fact",
-        experiments.discretion_options,
-        experiments.run_discretion,
-    ),
-    "table5": Experiment(
-        "the paper's Table 5: several bots answer one script",
-        experiments.table5_options,
-        experiments.run_table5,
-    ),
-    "discovery": Experiment(
-        "whether re-ranking finds out more about simulated humans",
-        experiments.discovery_options,
-        experiments.run_discovery,
-    ),
-    "calibration": Experiment(
-        "stated against observed probability that a fact is true; fits a temperature",
-        experiments.calibration_options,
-        experiments.run_calibration,
-    ),
-    "problems": Experiment(
-        "Table 1 of Chai et al.: telling from the follow-up whether an answer went wrong",
-        add_labelled_source,
-        run_problems,
-    ),
-    "targets": Experiment(
-        "how often a question's target type is recognised",
-        experiments.targets_options,
-        experiments.run_targets,
-    ),
+    "perplexity": (experiments.perplexity_options, experiments.run_perplexity),
+    "table1": (experiments.table1_options, experiments.run_table1),
+    "discretion": (experiments.discretion_options, experiments.run_discretion),
+    "table5": (experiments.table5_options, experiments.run_table5),
+    "discovery": (experiments.discovery_options, experiments.run_discovery),
+    "calibration": (experiments.calibration_options, experiments.run_calibration),
+    "problems": (add_labelled_source, run_problems),
+    "targets": (experiments.targets_options, experiments.run_targets),
 }
 
 
@@ -78,14 +41,15 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         choices = parser.add_subparsers(dest="what", required=True, metavar="WHAT")
-        for name, experiment in EXPERIMENTS.items():
-            own = choices.add_parser(name, help=experiment.help, description=experiment.help)
+        for name, (add_options, run) in EXPERIMENTS.items():
+            own = choices.add_parser(name, help=run.__doc__, description=run.__doc__)
             own.add_argument("--json", action="store_true", help="print JSON instead of tables")
-            experiment.add_options(own)
+            add_options(own)
 
     def handle(self, *args: Any, what: str, **options: Any) -> None:
+        _, run = EXPERIMENTS[what]
         try:
-            result = EXPERIMENTS[what].run(Namespace(**options))
+            result = run(Namespace(**options))
         except BotError as error:
             raise UserError(str(error)) from error
         if options["json"]:

@@ -10,6 +10,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from chatbots.errors import UserError
 from chatbots.progress import STDERR
 from evalsite.server import serve_in_thread
+from evalsite.stopping import take_looks_here
 from surveys.management.base import DatabaseCommand
 from surveys.models import Origin, Recruitment, ReplyJob, Study
 from surveys.recruiting.ping import fingerprint
@@ -78,7 +79,7 @@ class Command(DatabaseCommand):
                 sites or [stack.enter_context(serve_in_thread())],
                 via=options["via"],
                 habits=habits,
-                take_looks=_take_looks,
+                take_looks=take_looks_here,
                 at_once=at_once,
                 actor="the command line",
                 on_done=lambda record: progress.advance(bar),
@@ -87,12 +88,6 @@ class Command(DatabaseCommand):
         if not rehearsal.went_well:
             raise UserError(f"Not every worker finished. {_last_bot_fault(study)}".strip())
         self.stdout.write(f"Next: report {study.name} --origin simulated --out report")
-
-
-def _take_looks(study: Study, origin: str) -> None:
-    from analysis.results.looks import take_due_looks  # Loads pandas and scipy.
-
-    take_due_looks(study, origin)
 
 
 def _running_site(url: str) -> str:

@@ -4,18 +4,12 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
-from filelock import FileLock, Timeout
-from rich.progress import Progress
-
 from chatbots.bots.spec import LanguageModelSpec
 from chatbots.errors import UserError
 from chatbots.management.arguments import at_least
-from chatbots.management.confirming import confirm_sending
-from chatbots.progress import STDERR
 from chatbots.words import plural
 from surveys.management.base import DatabaseCommand
-from surveys.management.interrupting import second_interrupt_ends
+from surveys.management.paid_runs import alone, confirm_sending, progress_bar
 from surveys.payments.model_budget import run_estimate
 from surveys.selfchat import log
 from surveys.selfchat.plan import PERSONA_ITEMS, Item, Plan, plan_chats
@@ -53,11 +47,8 @@ class Command(DatabaseCommand):
         plan = plan_chats(found, options["user"], options["turns"], options["items"])
         path = out or Path(f"{found.name}-selfchat.jsonl")
         key = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
-        try:
-            with FileLock(Path(settings.EVALSITE_HOME) / f"selfchat-{key}.lock", timeout=0):
-                self._fill(path, plan, options)
-        except Timeout:
-            raise UserError(f"Another run is writing {path}. Wait for it.") from None
+        with alone(f"selfchat-{key}", f"Another run is writing {path}. Wait for it."):
+            self._fill(path, plan, options)
 
     def _fill(self, path: Path, plan: Plan, options: dict[str, Any]) -> None:
         finished = log.read_finished(path, plan)
@@ -70,11 +61,10 @@ class Command(DatabaseCommand):
             if (plan.tokens(chats) or plan.agents(chats)) and not options["yes"]:
                 confirm_sending()
             is_local = any(spec.computes_locally for spec in (plan.user, *plan.bots.values()))
-            with Progress(console=STDERR, transient=True) as progress, second_interrupt_ends():
-                task = progress.add_task("Chatting", total=len(chats))
+            with progress_bar("Chatting", len(chats)) as advance:
                 talker = Talker(plan, list(finished.values()))
                 parallel = options["parallel"] or (1 if is_local else 4)
-                outcome = run(talker, chats, path, parallel, lambda: progress.advance(task))
+                outcome = run(talker, chats, path, parallel, advance)
             if left := len(chats) - outcome.written:
                 faults = [fault for fault, _ in Counter(outcome.faults).most_common(3)]
                 again = f"Wrote {outcome.written:,}. Run the command again for the other {left:,}."

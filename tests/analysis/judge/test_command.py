@@ -13,9 +13,9 @@ from django.core.management import CommandError, call_command
 
 from analysis.api import build_report, load
 from analysis.judge.form import Field, read_answers
-from analysis.judge.running import alone_with
 from analysis.records import Question
 from chatbots.errors import UserError
+from surveys.management.paid_runs import alone
 from surveys.models import Answer, Judgement
 from surveys.studies.erasure import erase, find_person
 from surveys.studies.lifecycle import save_study
@@ -146,7 +146,7 @@ def test_checks_are_not_judged_and_a_lacking_answer_is_named(server):
 def test_a_second_interrupt_does_not_wait_for_a_server_that_hangs():
     script = """
 import signal, threading
-from surveys.management.interrupting import second_interrupt_ends
+from surveys.management.paid_runs import second_interrupt_ends
 threading.Thread(target=threading.Event().wait).start()
 with second_interrupt_ends():
     for _ in range(2):
@@ -203,7 +203,7 @@ def test_mistakes_name_their_cure(server):
     study = rated_study(server, 0)
     with pytest.raises(CommandError, match="no rated live dialogue"):
         judge()
-    with alone_with(study), pytest.raises(CommandError, match="being judged already"):
+    with alone(f"judge-{study.pk}", ""), pytest.raises(CommandError, match="being judged already"):
         judge()
     make_study(name="plain")
     with pytest.raises(CommandError, match=r"Add a table \[judge\]"):
