@@ -146,9 +146,9 @@ def test_checks_are_not_judged_and_a_lacking_answer_is_named(server):
 def test_a_second_interrupt_does_not_wait_for_a_server_that_hangs():
     script = """
 import signal, threading
-from surveys.management.paid_runs import second_interrupt_ends
+from surveys.management.paid_runs import progress_bar
 threading.Thread(target=threading.Event().wait).start()
-with second_interrupt_ends():
+with progress_bar("Judging", 1):
     for _ in range(2):
         try:
             signal.raise_signal(signal.SIGINT)
