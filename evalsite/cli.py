@@ -66,7 +66,7 @@ def _run_command(site: Site) -> None:
     if sys.argv[1] == "report":
         # Nearly all that a report makes lives until it ends, so frequent collections find nothing.
         gc.set_threshold(200_000)
-        atexit.register(gc.freeze)  # Nor is there any use in collecting as the process ends.
+        atexit.register(gc.freeze)  # Collecting garbage as the process ends is wasted time too.
     try:
         if sys.argv[1] not in APART_FROM_THE_SITE and not {"-h", "--help"} & {*sys.argv}:
             site.enter()

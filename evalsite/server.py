@@ -19,7 +19,7 @@ from surveys.chat import runner
 MAX_FRAME_BYTES = 65_536
 # A thread gives up Python's lock at every query, and then waits this long to get it back while it
 # holds the database's lock. With Python's own 5 ms, one entering worker would hold up every chat.
-# Much less than this makes every turn dearer, since threads then change places too often.
+# A much shorter interval would slow every turn, because threads would switch too often.
 THREAD_SLICE_SECONDS = 0.002
 # At Python's own 700, looking for garbage takes a quarter of a busy server's time.
 OBJECTS_BETWEEN_COLLECTIONS = 30_000

@@ -57,7 +57,8 @@ def ask(judge: Bot, case: Case, seed: int = 0) -> Verdict:
         verdict = Verdict(case, answers, [*verdict.replies, reply])
         if verdict.is_complete or why_cut_off(reply):
             break
-        # One message, since a local model that is short of room drops the oldest ones.
+        # The reminder joins the same message, because a local model with a short context would drop
+        # an earlier one.
         transcript = (Turn("human", f"{case.text} {REMINDER}"),)
     return verdict
 

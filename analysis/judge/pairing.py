@@ -174,7 +174,7 @@ def _votes(
         matches=matches.to_numpy(),
     )
     unseen = judge[~judge["unit"].isin(people["unit"])].drop_duplicates("unit")
-    if outcomes.dataset.study.protocol:  # There, a person skipped the vote or was excluded.
+    if outcomes.dataset.study.protocol:  # In a study, these were skipped or excluded, not unseen.
         unseen = unseen[:0]
     in_both = by_unit["is_turned"].nunique() == 2
     same = int((by_unit["facing"].nunique() == 1)[in_both].sum())

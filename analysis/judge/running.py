@@ -107,7 +107,8 @@ def run(plan: Plan, parallel: int = 4, on_verdict: Callable[[], None] = lambda: 
                 room = parallel if tally.answered and not plan.judge.computes_locally else 1
                 while waiting and len(under_way) < room and not tally.must_stop:
                     if not plan.affords([waiting[-1], *under_way.values()]):
-                        tally.is_over_budget = not under_way  # They may cost less than they could.
+                        # Requests under way may still leave room.
+                        tally.is_over_budget = not under_way
                         break
                     if _still_exists(case := waiting.pop()):
                         under_way[pool.submit(ask, judge, case, plan.study.protocol.seed)] = case

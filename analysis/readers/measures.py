@@ -94,7 +94,8 @@ def read_people(path: Path, files: Sequence[Decoded], given: Columns, wanted: Me
     """Someone with an arm and without the answers afterwards has left."""
     for file in files:
         if isinstance(file.content, Table) and (finished := file.content.get("Finished")):
-            finished.cells = [""] * len(finished.cells)  # Else a survey tool's leavers are dropped.
+            # Otherwise a survey tool's unfinished responses would be dropped.
+            finished.cells = [""] * len(finished.cells)
     table, *others = tables_of(path, files, READERS)
     if others:
         raise UserError(f"The files in {path} have different columns. Name one of them.")

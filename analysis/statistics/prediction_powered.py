@@ -43,7 +43,8 @@ def prediction_powered(
     if pooled.std() <= NEGLIGIBLE * np.abs(pooled).max():
         return Powered(alone)
     shares = both["unit"].value_counts(normalize=True).to_numpy()
-    units = 1 / float(shares @ shares)  # As many equally rated units would say as much.
+    # The number of equally rated units that would be as precise.
+    units = 1 / float(shares @ shares)
     covariance = float(np.cov(both["value"].to_numpy(float), seen, bias=True)[0, 1])
     weight = max(covariance / ((1 + units / len(unseen)) * pooled.var(ddof=1)), 0)
 

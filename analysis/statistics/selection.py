@@ -24,7 +24,8 @@ from analysis.statistics.estimate import ALPHA
 # How far below its supposed lead a bot may truly lie, in smallest differences, with the weight of
 # each alternative. The near one ends a race between equals, and the far one drops poor bots soon.
 ALTERNATIVES = {1.7: 0.8, 3.0: 0.2}
-# Looks leave error rate unused. Most is taken back, and the rest allows for skewed answers.
+# Testing only at the looks leaves some of the error rate unspent. Most of that is used here, and
+# the rest is kept as a margin for skewed answers.
 TAKEN_BACK = 0.85
 
 

@@ -92,7 +92,8 @@ class Rule:
         z, smallest = difference / error, self.smallest_difference / error
         ends = final_interval(z, verdict.look, smallest, boundaries(self.looks, rate), futility)
         low, high = (difference + _margin(evidence, end - z) for end in ends)
-        # Staying inside the repeated interval keeps zero out of the interval of every finding.
+        # The final interval is kept inside the repeated one, so a finding's interval never includes
+        # zero.
         return replace(verdict, low=max(low, verdict.low), high=min(high, verdict.high))
 
 

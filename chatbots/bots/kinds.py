@@ -11,7 +11,7 @@ class Kind:
 
     settings: str  # A subclass of BaseSpec, whose fields are the bot's keys in a study file.
     bot: str  # Called with the settings, it gives the bot.
-    computes_locally: bool  # It keeps a processor busy, where other bots wait for a server.
+    computes_locally: bool  # It uses the processor. Other bots wait for a server.
 
 
 _SPEC, _BOTS, _AGENTS = "chatbots.bots.spec", "chatbots.bots", "chatbots.bots.agents"

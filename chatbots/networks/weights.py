@@ -12,7 +12,7 @@ from chatbots.errors import UserError
 from chatbots.networks.config import NETWORKS, SHIPPED_WEIGHTS, EncoderConfig, NetworkConfig
 
 FORMAT_VERSION = 1
-LISTENER_FORMAT = 2  # A number of its own tells release 0.1.0 that it cannot read such a folder.
+LISTENER_FORMAT = 2  # It differs, so that a release without listeners refuses such a folder.
 CONFIG_FILE, VOCABULARY_FILE, TENSOR_FILE = "config.json", "vocabulary.txt", "model.safetensors"
 MODEL_FILES = (CONFIG_FILE, VOCABULARY_FILE, TENSOR_FILE)
 PRETRAINED = Path(__file__).resolve().parent.parent / "pretrained"

@@ -23,7 +23,7 @@ RATER = re.compile(
 )
 # In a log of chats, this names the person who chatted.
 AUTHOR = re.compile(r"(user|worker|participant|author)(_?id)?|prolific_?p?id")
-# As a heading alone, over numbers, each of these may as well be a score that a judge gave.
+# A column of numbers with one of these headings may hold a judge's scores.
 RATER_OR_SCORE = {"judge", "grader", "reviewer", "evaluator"}
 # In order of preference: what many dialogues share comes before what one dialogue is.
 ITEMS = [

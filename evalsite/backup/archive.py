@@ -28,7 +28,8 @@ FORMAT = 1
 MANIFEST, DATABASE, KEY = "evalsite-backup.json", "database.sqlite3", "secret-key"
 MEMBER = re.compile(rf"weights/[0-9a-f]{{64}}/({'|'.join(map(re.escape, MODEL_FILES))})")
 MAX_MANIFEST_BYTES = 10_000
-MAX_EXPANSION = 300  # Times the file's own size. Our quick compression never gets that far.
+# How many times its own size a backup may unpack to. Ours never compress that well.
+MAX_EXPANSION = 300
 
 
 class Manifest(BaseModel):

@@ -99,5 +99,6 @@ def _checked(reply: Reply) -> Reply:
     reply = replace(reply, text=as_written(reply.text[:LONGEST_REPLY]))
     if reply.is_empty:
         raise BotError("The reply was empty.")
-    json.dumps(reply.details, allow_nan=False)  # Fail here, as the bot's fault, not when storing.
+    # A reply that cannot be stored fails here, where it counts as the bot's fault.
+    json.dumps(reply.details, allow_nan=False)
     return reply.with_details({"truncated": True}) if is_cut else reply

@@ -102,7 +102,8 @@ async def pace(drafts: Sequence[Draft]) -> None:
     """Wait out the typing delay, and then stream the drafts if the study does so."""
     task = drafts[0].task
     await asyncio.sleep((task.due_at - timezone.now()).total_seconds())
-    # One of two replies is never streamed alone, since its side would then be the slow one's.
+    # Side by side, either both replies are streamed or neither is, since workers could otherwise
+    # tell which bot is slower.
     if task.chat.stream and len(drafts) == len(task.dialogue_ids):
         _streaming.add(task.dialogue_id)
         try:

@@ -9,7 +9,7 @@ from chatbots.errors import UserError
 from chatbots.text import comparable_units, count_units_as_words, count_words
 from surveys.study_file.chat import Chat
 
-# Dropping or adding these does not make a sentence one's own.
+# A sentence still counts as copied if only these words are added or dropped.
 FILLER = frozenset({"i", "m", "im", "am", "my", "a", "an", "the"})
 SHORTEST_COPY = 3  # Words. A fact shorter than this is hard to say in any other way.
 

@@ -92,7 +92,7 @@ async def _answer(tasks: Sequence[replies.Task]) -> None:
     """Make the replies to one message: one, or two that are shown side by side."""
     while tasks:
         drafts = [Draft(task) for task in tasks]
-        # Holding a reply back until it is due keeps "stored" and "shown" the same thing.
+        # A reply is stored only when it is due, so every stored message may be shown.
         work = [asyncio.create_task(each) for each in (*map(_write, drafts), pace(drafts))]
         try:
             await asyncio.gather(*work)

@@ -16,7 +16,7 @@ SPEECH = ("text",)
 ACTIONS = (*SPEECH, "tool")
 EVERYTHING = (*ACTIONS, "reasoning")
 
-# The steps of one chat share a page's characters evenly, but each part gets at least the least.
+# A chat's steps share the characters of a page evenly, but each gets a minimum.
 PAGE_CHARS, LEAST_CHARS, MOST_CHARS = 1_000_000, 2000, 100_000
 MOST_LAID_OUT = 10_000  # Longer JSON is shown as it was written.
 _GAP = re.compile(r"^\[(image|file|audio|video)(: .*)?\]$", re.MULTILINE)

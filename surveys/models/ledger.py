@@ -67,7 +67,8 @@ class LedgerEntry(StatusModel):
     posting = models.ForeignKey(Posting, models.PROTECT, related_name="entries")
     submission = models.ForeignKey(Submission, models.PROTECT, null=True, related_name="entries")
     kind = models.CharField(max_length=20, choices=Kind)
-    key = models.CharField(max_length=100)  # The same intention always has the same key.
+    # A repeated order has the same key, so it is stored once.
+    key = models.CharField(max_length=100)
     token = models.CharField(max_length=64, default=new_key)  # The marketplace's guard on repeats.
     places = models.PositiveIntegerField(default=0)
     amount = models.PositiveBigIntegerField(default=0)

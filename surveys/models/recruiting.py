@@ -101,7 +101,7 @@ class Posting(models.Model):
     fee = models.PositiveIntegerField()
     places = models.PositiveIntegerField(default=0)  # As ordered, whether confirmed yet or not.
     created_at = models.DateTimeField(default=timezone.now)
-    # We mean to open it when we can. Unset, a halt is somebody else's doing, and we respect it.
+    # Whether a sync may open it. If this is false, somebody else halted it, and it stays halted.
     may_open = models.BooleanField(default=True)
 
     # `state` turns to open as soon as a call might open it, so that the budget is never short.

@@ -3,7 +3,7 @@ from functools import cached_property
 from typing import Any
 
 from django.db import models, transaction
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -23,12 +23,6 @@ class TrialQuerySet(models.QuerySet["Trial"]):
 
     def showing(self, dialogue: Dialogue | int) -> "TrialQuerySet":
         return self.filter(showings__seat__dialogue=dialogue)
-
-    def involving(self, workers: models.QuerySet[Participation]) -> "TrialQuerySet":
-        """The workers' own trials, and those of the people with whom they chatted."""
-        spoken = Seat.objects.filter(participation__in=workers).values("dialogue")
-        shown = Showing.objects.filter(seat__dialogue__in=spoken).values("trial")
-        return self.filter(Q(participation__in=workers) | Q(pk__in=shown))
 
     def in_progress(self) -> "TrialQuerySet":
         return self.filter(rated_at=None, left_at=None)
@@ -82,7 +76,8 @@ class Trial(models.Model):
 
     participation = models.ForeignKey(Participation, models.PROTECT, related_name="trials")
     order = models.PositiveSmallIntegerField()  # Within the sitting, from 0.
-    is_check = models.BooleanField(default=False)  # Its answers are known, so it can only flag.
+    # Its answers are known, so it only checks the worker.
+    is_check = models.BooleanField(default=False)
     excluded_reason = models.TextField(blank=True)  # If set, it leaves the report and the quota.
     started_at = models.DateTimeField(default=timezone.now)
     rating_started_at = models.DateTimeField(null=True)

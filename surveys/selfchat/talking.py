@@ -109,7 +109,7 @@ def run(
             try:
                 while waiting and len(under_way) < parallel:
                     if not talker.plan.affords([waiting[-1][0], *under_way.values()]):
-                        if not under_way:  # Otherwise they may yet cost less than they could.
+                        if not under_way:  # Chats under way may still leave room.
                             outcome.faults.append(why_stopped(talker.plan.study))
                             waiting.clear()
                         break

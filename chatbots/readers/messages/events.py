@@ -67,7 +67,8 @@ def results_of(events: Sequence[Event]) -> dict[int, int]:
             waiting.append(n)
         elif event.kind == "result":
             fits = [at for at in waiting if _answers(event, events[at])]
-            # Logs reuse ids, or have none. So it is for the first of the latest calls that fit.
+            # Logs may reuse ids or have none, so a result goes to the first matching call among the
+            # latest calls.
             while fits[1:] and any(each.kind != "call" for each in events[fits[0] : fits[1]]):
                 del fits[0]
             if fits:

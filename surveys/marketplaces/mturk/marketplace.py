@@ -34,7 +34,7 @@ QUESTION = (
     "<ExternalURL>{url}</ExternalURL><FrameHeight>0</FrameHeight></ExternalQuestion>"
 )
 DAY = 86_400
-# A HIT can be extended neither in its first seconds nor in its old age.
+# Mechanical Turk refuses to extend a HIT that is very new or very old.
 EXTENDABLE = (timedelta(minutes=1), timedelta(days=30))
 
 
