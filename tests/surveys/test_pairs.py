@@ -2,6 +2,7 @@ import itertools
 from collections import Counter
 
 import pytest
+from django.utils import timezone
 
 from analysis.api import build_report, load
 from analysis.results.looks import take_due_looks
@@ -162,3 +163,20 @@ def test_the_report_counts_a_baselines_quota_and_says_early_only_of_an_early_loo
     assert "early, with 8 of the 16 dialogues" in early
     assert "only at its planned power: the interval still allows one." in early
     assert "the study early" not in answer("late", 2)
+
+
+def test_in_a_search_for_the_best_only_running_bots_meet_even_past_their_quota():
+    rule = {"goal": "best", "smallest_difference": 1}
+    study = arena("abc", dialogues_per_bot=4, analysis={"primary": "vote"}, stopping=rule)
+    early = [Worker.entering(study) for _ in range(6)]
+    for worker in early:
+        worker.post(consent="yes")
+    outcomes = {"bot-a": "open", "bot-b": "open", "bot-c": "dropped"}
+    decisions = [{"first": [b], "second": ["bot-a"], "outcome": o} for b, o in outcomes.items()]
+    now = timezone.now()
+    study.looks.create(
+        origin="pilot", number=1, data_until=now, decisions=decisions, stopped_bots=["bot-c"]
+    )
+    for worker in early:
+        worker.start()
+    assert pairs_shown() == {("a", "b"): 3, ("b", "a"): 3}
