@@ -8,6 +8,7 @@ from rich.progress import track
 
 from chatbots.corpora.files import read_lines
 from chatbots.errors import UserError
+from chatbots.hub import load_pretrained, require_transformers
 from chatbots.progress import STDERR
 
 WordVectors = dict[str, np.ndarray]
@@ -50,14 +51,10 @@ def principal_components(matrix: np.ndarray, size: int) -> np.ndarray:
 
 def write_encoder_vectors(encoder: str, words: Iterable[str], path: Path) -> int:
     """Write what a sentence encoder makes of each word alone, adding the encoder's own words."""
+    require_transformers()
     import torch
 
-    try:
-        from transformers import AutoModel, AutoTokenizer
-    except ImportError:
-        raise UserError("This needs an extra: pip install 'evalsite[transformers]'.") from None
-
-    tokenizer, model = AutoTokenizer.from_pretrained(encoder), AutoModel.from_pretrained(encoder)
+    tokenizer, model = load_pretrained("AutoModel", encoder)
     own = sorted(tokenizer.vocab, key=tokenizer.vocab.get)
     ordered = list(dict.fromkeys([*words, *(w for w in own if w.isascii() and w.isalpha())]))
     with path.open("w", encoding="utf-8") as file, torch.inference_mode():

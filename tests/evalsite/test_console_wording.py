@@ -8,6 +8,7 @@ import pytest
 
 from evalsite.console.controls import COMMANDS, FLAGS, in_console_words
 from evalsite.console.paying.recruiting import ways
+from evalsite.console.setup.planning import PlanForm, VotePlanForm
 
 ROOT = Path(__file__).parents[2]
 TEMPLATES = ROOT / "evalsite/console/templates"
@@ -56,7 +57,7 @@ def test_every_command_and_flag_in_a_shared_message_has_a_control():
 
 def test_every_control_that_a_message_names_is_on_a_page():
     pages = " ".join(path.read_text() for path in TEMPLATES.rglob("*.html"))
-    pages += str(ways()) + "Cost per dialogue"  # Labels that the forms supply.
+    pages += str(ways()) + str(PlanForm()) + str(VotePlanForm())  # Labels that forms supply.
     labels = re.findall("“(.+?)”", " ".join([*COMMANDS.values(), *FLAGS.values()]))
     assert [label for label in labels if label not in pages] == []
 

@@ -26,17 +26,14 @@ from analysis.report.charts.canvas import (
     shorten,
 )
 from analysis.report.data import ReportData
-from analysis.report.formats import Stamp
 from analysis.report.table import count, heading, listed
 from analysis.report.tables.metrics import MOST_TIERS, tiers
 
 RATINGS_PER_FIGURE = 4
 
 
-def rating_charts(
-    data: ReportData, tables: Mapping[str, pd.DataFrame], stamp: Stamp
-) -> list[Chart]:
-    found = []
+def rating_charts(data: ReportData, tables: Mapping[str, pd.DataFrame]) -> list[Chart]:
+    found, stamp = [], data.stamp
     rated = [q for q in data.ratings if data.rows[q.name].notna().any()]
     for start in range(0, len(rated), RATINGS_PER_FIGURE):
         questions = rated[start : start + RATINGS_PER_FIGURE]
@@ -56,10 +53,8 @@ def rating_charts(
     return found
 
 
-def discovery_charts(
-    data: ReportData, tables: Mapping[str, pd.DataFrame], stamp: Stamp
-) -> list[Chart]:
-    found = []
+def discovery_charts(data: ReportData, tables: Mapping[str, pd.DataFrame]) -> list[Chart]:
+    found, stamp = [], data.stamp
     if data.rating and len(tables.get("table4", ())):
         caption = (
             f"DiscoveryScore by {data.rating.name.replace('_', ' ')}. Boxes hold the middle "

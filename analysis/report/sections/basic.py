@@ -19,7 +19,7 @@ def ratings_section(data: ReportData) -> Section | None:
     if not data.has_chats:
         return None
     tables = rating_tables(data)
-    charts = rating_charts(data, {table.name: table.frame for table in tables}, data.stamp)
+    charts = rating_charts(data, {table.name: table.frame for table in tables})
     unlisted = () if data.ratings or data.guess else ("table3", "table3_unflagged")
     return Section("ratings", "Ratings", [*tables, *charts], unfolded=["table3"], unlisted=unlisted)
 
@@ -40,7 +40,7 @@ def metrics_section(data: ReportData) -> Section | None:
         return None
     correlations = correlation_tables(data)
     tables = [*metric_tables(data), *correlations]
-    charts = discovery_charts(data, {table.name: table.frame for table in tables}, data.stamp)
+    charts = discovery_charts(data, {table.name: table.frame for table in tables})
     blocks: list[Table | Chart | str] = [*_about_table4(data), *tables, *charts]
     blocks += [
         f"There is no column “{METRICS[name].label}”. {reason}"

@@ -29,7 +29,6 @@ OPERATIONS = (
     "CreateAdditionalAssignmentsForHIT",
     "CreateHIT",
     "CreateQualificationType",
-    "DeleteHIT",
     "DisassociateQualificationFromWorker",
     "GetAccountBalance",
     "GetAssignment",
@@ -136,12 +135,6 @@ class MTurkApi:
         if hit.expires_at <= self.now < request["ExpireAt"]:
             self._require_funds(hit.untaken * (hit.reward + hit.fee))
         hit.expires_at = max(request["ExpireAt"], self.now - 1)
-
-    def delete_hit(self, request: Json) -> None:
-        hit = self._hit(request)
-        if hit.status(self.now) != "Reviewable" or hit.count("Submitted"):
-            raise RequestError("InvalidHITState", "This HIT has work that is not decided.")
-        del self.market.hits[hit.id]
 
     def list_assignments_for_hit(self, request: Json) -> Json:
         hit, wanted = self._hit(request), request.get("AssignmentStatuses") or LISTED
