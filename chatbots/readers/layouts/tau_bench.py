@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import Field
+from pydantic import AliasPath, Field
 
 from chatbots.readers.layouts.logged import LogRecord
 from chatbots.readers.messages.events import as_text
@@ -12,7 +12,7 @@ from chatbots.readers.table import Row, Table
 
 class _Action(LogRecord):
     name: str
-    arguments: dict[str, Any] = Field({}, alias="kwargs")
+    arguments: dict[str, Any] = Field({}, validation_alias=AliasPath("kwargs"))
 
 
 class _Task(LogRecord):
