@@ -10,9 +10,10 @@ import json
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
+from django.conf import settings
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
@@ -29,6 +30,7 @@ STEPS_BETWEEN_REPEATS = 5  # A page that has just loaded must not wait long for 
 STREAMS_AT_FULL_RATE = 40
 # Replies that take longer than this to render take turns, and leave the loop free in between.
 HEAVY_SECONDS = 0.004
+HEAVY_CHARS = 3000  # So much text that has yet to be rendered may take that long.
 
 _streaming: set[int] = set()  # The dialogues whose replies this process is showing.
 
@@ -42,6 +44,7 @@ class Draft:
     reply: Reply | None = None
     ready_at: datetime | None = None  # When the bot finished, or was given up on.
     lateness: float | None = None  # Of a streamed reply: seconds for which it held the pace up.
+    is_ready: asyncio.Event = field(default_factory=asyncio.Event)
 
     def write(self, text: str) -> None:
         self.text = text
@@ -49,6 +52,7 @@ class Draft:
     def finish(self, reply: Reply | None) -> None:
         self.reply, self.ready_at = reply, timezone.now()
         self.text = reply.turn.said if reply else ""
+        self.is_ready.set()
 
     @property
     def has_failed(self) -> bool:
@@ -83,6 +87,9 @@ class _Screen:
 
     async def finish(self, texts: list[str]) -> None:
         """Render what is left, so that the chats' thread need not parse the replies again."""
+        if not self.replies or settings.REDIS_URL:  # Another process shows the stored replies.
+            return
+        self.is_heavy |= sum(map(len, texts)) - sum(map(len, self.texts)) > HEAVY_CHARS
         while seconds := self.seconds_to_wait:
             await asyncio.sleep(seconds)
         for text, html in zip(texts, self._render(texts), strict=False):
@@ -101,22 +108,26 @@ class _Screen:
 async def pace(drafts: Sequence[Draft]) -> None:
     """Wait out the typing delay, and then stream the drafts if the study does so."""
     task = drafts[0].task
+    screen = _Screen(task, len(drafts))
     await asyncio.sleep((task.due_at - timezone.now()).total_seconds())
     # Side by side, either both replies are streamed or neither is, since workers could otherwise
     # tell which bot is slower.
     if task.chat.stream and len(drafts) == len(task.dialogue_ids):
         _streaming.add(task.dialogue_id)
         try:
-            await _stream(drafts, task.chat.stream_speed)
+            await _stream(drafts, screen, task.chat.stream_speed)
         finally:
             _streaming.discard(task.dialogue_id)
+    for draft in drafts:
+        await draft.is_ready.wait()
+    await screen.finish([draft.text for draft in drafts])
 
 
-async def _stream(drafts: Sequence[Draft], speed: int) -> None:
+async def _stream(drafts: Sequence[Draft], screen: _Screen, speed: int) -> None:
     """Replies that stand side by side grow together, so that neither is seen to be slower."""
     clock, step = asyncio.get_running_loop().time, round(speed * STEP_SECONDS)
     started, steps, length = clock(), 0, 0
-    screen, last_shown = _Screen(drafts[0].task, len(drafts)), -math.inf
+    last_shown = -math.inf
     lost = [0.0] * len(drafts)
     while not any(draft.has_failed for draft in drafts):
         wanted = length + step
@@ -125,7 +136,6 @@ async def _stream(drafts: Sequence[Draft], speed: int) -> None:
         if all(draft.reply and len(draft.text) <= length for draft in drafts):
             for draft, seconds in zip(drafts, lost, strict=True):
                 draft.lateness = seconds
-            await screen.finish([draft.text for draft in drafts])
             return
         for index, limit in enumerate(limits):
             lost[index] += min(wanted - limit, step) / speed

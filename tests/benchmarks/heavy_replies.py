@@ -29,6 +29,7 @@ CASES = [
     ("ragged tables", 1, False),
     ("ragged tables", 1, True),
     ("a long list", 20, True),
+    ("a long list", 20, False),
     ("a list of letters", 20, True),
     ("one nested list", 20, True),
 ]
