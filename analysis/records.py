@@ -40,9 +40,17 @@ VALUE_KINDS: dict[str, ValueKind] = {
     "rewrite": "special",
 }
 
+_FIELD_SETS: dict[frozenset[str], set[str]] = {}
+
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    def model_post_init(self, context: Any) -> None:
+        """Pydantic's set of the given fields is most of a small record's size, so share it."""
+        given = self.model_fields_set
+        shared = _FIELD_SETS.setdefault(frozenset(given), given)
+        object.__setattr__(self, "__pydantic_fields_set__", shared)
 
 
 class Question(Record):

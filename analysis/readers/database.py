@@ -10,7 +10,7 @@ from django.db.models import Count, F, Q, Sum
 
 from analysis import records
 from analysis.dataset import Dataset
-from analysis.readers.database_records import ANSWER_FIELDS, grouped, read_records
+from analysis.readers.database_records import ANSWER_FIELDS, exclusion, grouped, read_records
 from analysis.readers.judgements import read_judgements
 from chatbots.discovery.facts import hash_facts
 from chatbots.errors import UserError
@@ -19,7 +19,6 @@ from surveys.database import describe_database, prepare_database
 from surveys.marketplaces.money import minor_units
 from surveys.models.participation import AFTER, SCREENING
 from surveys.payments.costs import cost_by_sitting
-from surveys.payments.exclusions import RETURNED
 from surveys.studies import get_study
 from surveys.studies.materials import design_hash
 from surveys.study_file.prices import prices_of
@@ -180,9 +179,7 @@ def _sittings(study: models.Study, platform_ids: bool) -> list[records.Sitting]:
             pay=pay(row),
             cost=costs.get(row["pk"]),
             bot=row["arm__name"] or "",
-            excluded_reason="withdrawn"
-            if (why := exclusions.get(row["pk"], "")) == RETURNED
-            else why,
+            excluded_reason=exclusion(exclusions.get(row["pk"], "")),
             answers=[each | {"when": WHEN.get(each["page"])} for each in answers[row["pk"]]],
         )
         for row in rows

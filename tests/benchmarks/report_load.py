@@ -1,4 +1,4 @@
-"""Chats' speed while the Report tab is opened on a large study, and the memory of its exports.
+"""Chats' speed while the Report tab is opened on a large study, and the memory that results take.
 
 python -m tests.benchmarks.report_load [--dialogues N]
 
@@ -147,6 +147,9 @@ def main():
             peak = float(subprocess.check_output([sys.executable, "-c", MEASURE, *command]))
             found["megabytes"] = max(found["megabytes"], peak)
             print(f"export --format {kind}: {peak:.0f} MB")
+        command = [*EVALSITE, "report", "large", "--out", folder / "report"]
+        peak = float(subprocess.check_output([sys.executable, "-c", MEASURE, *command]))
+        print(f"report: {peak:.0f} MB")
     print(f"{dialogues:,} dialogues, with a load average of {os.getloadavg()[0]:.1f}")
     sys.exit(any(found[name] > limit for name, limit in TARGETS.items()))
 
