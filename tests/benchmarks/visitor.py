@@ -11,7 +11,6 @@ from yarl import URL
 LINKED = re.compile(r'(?:src|href)="(/static/[^"]+)"')
 IMPORTED = re.compile(r'(?:from|import) "(\./[^"]+)"')
 SOCKET = re.compile(r'data-socket="([^"]+)"|(/live\?[^"\']+)')  # Ours, or oTree's.
-PROBE = re.compile(r'data-probe="([^"]+)"')
 STEP = re.compile(r'name="step" value="([^"]+)"')
 RADIO = re.compile(r'type="radio" name="([^"]+)" value="([^"]+)"')
 
@@ -38,8 +37,8 @@ class Visitor:
             self.was_in_line = True
             url = self.site.join(URL(response.headers["Refresh"].partition("url=")[2]))
         assert response.status == 200, (response.status, self.page)
-        if probe := PROBE.search(self.page):
-            async with self._socket(probe[1]) as socket:
+        if 'id="sockets-blocked"' in self.page:  # The consent page tries a socket.
+            async with self._socket("/join/ping/") as socket:
                 await socket.receive()
         self.page_seconds.append(time.perf_counter() - started)
 
