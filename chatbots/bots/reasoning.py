@@ -27,7 +27,8 @@ _DETAILS = '<details type="reasoning"'  # Open WebUI writes it wherever the mode
 
 _FENCE = r"^[ \t>]*(?P<fence>```|~~~)[^`\n]*+`*+$(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)"
 _CODE = rf"{_FENCE}|``.*?``|`[^`\n]*`|^(?: {{4}}|\t).*"
-_ANY_MARK = "|".join(map(re.escape, [*MARKS, *MARKS.values(), *_OPENED_BY, _DETAILS]))
+_ALL_MARKS = tuple(dict.fromkeys([*MARKS, *MARKS.values(), *_OPENED_BY, _DETAILS]))
+_ANY_MARK = "|".join(map(re.escape, _ALL_MARKS))
 _FLAGS = re.IGNORECASE | re.ASCII | re.MULTILINE
 _MARK = re.compile(_ANY_MARK, _FLAGS)
 _CODE_OR_MARK = re.compile(rf"{_CODE}|(?P<mark>{_ANY_MARK})", _FLAGS)
@@ -40,7 +41,8 @@ _DETAILS_BLOCK = re.compile(
 
 def split_reasoning(text: str, *, is_whole: bool = True) -> tuple[str, str]:
     """The reasoning and the answer. A text without reasoning comes back unchanged."""
-    if not _MARK.search(text):
+    lowered = text.lower()  # Every stream comes here often, and the pattern is far slower.
+    if not any(mark in lowered for mark in _ALL_MARKS):
         return "", text
     parts: list[str] = []
     answer = _without_details(text, parts) if _DETAILS in text else text

@@ -139,7 +139,8 @@ class Response:
             if len(data) < SMALL_READ_BYTES and not reader.is_done:
                 # With hundreds of streams, waking for each token would take most of a core.
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self.content.wait_eof(), GATHER_SECONDS)
+                    async with asyncio.timeout(GATHER_SECONDS):
+                        await self.content.wait_eof()
         try:
             last = reader.feed(b"\n")
         except ValueError:  # A stream that breaks off may end in half an event.

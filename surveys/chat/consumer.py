@@ -20,9 +20,8 @@ from surveys.chat.thread import Result, in_chat_thread
 from surveys.lib.announcements import announce, group_name
 from surveys.lib.outages import OUTAGES, log_fault
 from surveys.lib.rate_limit import RateLimit
-from surveys.models import Participation, Seat, rows
+from surveys.models import Participation, Seat, Study, rows
 from surveys.sitting.entry import read_token
-from surveys.sitting.turns import load_seats
 from surveys.study_file.language import in_language_of
 from surveys.study_file.protocol import Protocol
 
@@ -36,16 +35,13 @@ State = dict[str, Any]
 _rate = RateLimit(FRAMES_PER_WORKER)
 
 
-def _find_seat(key: str, order: int) -> SeatId | None:
+def _find_seat(key: str, order: int) -> tuple[SeatId, Protocol] | None:
     for worker in rows.select(Participation, "key", key):
         seats = rows.select(Seat, "participation_id", worker.pk)
         if shown := sorted((seat.dialogue_id, seat.side) for seat in seats if seat.order == order):
-            return SeatId(*shown[0], beside=shown[1][0] if shown[1:] else None)
+            [study] = rows.select(Study, "id", worker.study_id)
+            return SeatId(*shown[0], beside=shown[1][0] if shown[1:] else None), study.protocol
     return None
-
-
-def _protocol_of(seat_id: SeatId) -> Protocol:
-    return load_seats(seat_id.dialogue_id)[0].dialogue.study.protocol
 
 
 def _look(seat_id: SeatId) -> tuple[Room, State]:
@@ -79,12 +75,12 @@ class ChatConsumer(AsyncJsonWebsocketConsumer):
     async def connect(self) -> None:
         address = self.scope["url_route"]["kwargs"]
         key = read_token(address["token"])
-        seat_id = await in_chat_thread(_find_seat, key, address["order"]) if key else None
-        if seat_id is None:
+        found = await in_chat_thread(_find_seat, key, address["order"]) if key else None
+        if found is None:
             await self.close()
             return
+        seat_id, self.protocol = found
         self.key, self.seat_id = key, seat_id
-        self.protocol = await in_chat_thread(_protocol_of, seat_id)
         for group in map(group_name, seat_id.dialogue_ids):
             self.groups.append(group)  # Left again on disconnect.
             await self.channel_layer.group_add(group, self.channel_name)

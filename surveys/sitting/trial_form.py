@@ -78,8 +78,8 @@ class TrialForm:
         return answers
 
     def _asked(self, about: str, seat: Seat) -> list[Question]:
-        bot = seat.dialogue.arm.name
-        return [each for each in self.protocol.questions_about(about) if each.is_for(bot)]
+        asked = self.protocol.questions_about(about)
+        return [each for each in asked if not each.bots or each.is_for(seat.dialogue.arm.name)]
 
     def _column(self, seat: Seat, questions: list[Question], side: str) -> Column:
         messages = list(seat.dialogue.messages.all())

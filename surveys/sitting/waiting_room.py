@@ -53,7 +53,8 @@ def try_to_seat(participation: Participation) -> bool:
     if protocol.tasks and protocol.returning_workers and not unmet_tasks(places, participation):
         return False
     now = timezone.now()
-    participation.update(seen_at=now, **time_limit(protocol.chat.page_seconds))
+    limit = time_limit(protocol.chat.page_seconds)
+    participation.update(waiting_since=participation.waiting_since, seen_at=now, **limit)
     if participation.arm_id is None:
         if _waits_for_bots(participation) or not _has_capacity(participation):
             return True

@@ -79,6 +79,8 @@ class _StudyTranslation(trans_real.DjangoTranslation):
 
     def gettext(self, message: str) -> str:
         ours = super().gettext(message)
+        if not self.wording:
+            return ours
         own = self.wording.get(as_written(message)) or self.wording.get(as_written(ours))
         if own and _PLACEHOLDER.search(message):
             return re.sub(r"\{(\w+)\}", r"%(\1)s", own.replace("%", "%%"))

@@ -8,6 +8,7 @@ study, whose model takes 0.2 seconds, runs meanwhile.
 
 import argparse
 import asyncio
+import contextlib
 import itertools
 import json
 import multiprocessing
@@ -27,7 +28,7 @@ from tests.support.processes import Web
 
 MESSAGE_SECONDS = 20  # From one of a worker's messages to the next, on average.
 MODEL_SECONDS = {"slow": (5, 10), "quick": (0.2, 0.2)}
-QUICK_WORKERS = 5
+QUICK_WORKERS, REFRESH_SECONDS = 5, 10
 EVENTS = 100
 REPLY = (
     "## A plan\n\nHere is **one way** to do it, with `a little code` and some more words.\n\n"
@@ -111,13 +112,14 @@ async def run_crowds(site, routes, options):
 
 
 async def idle(chat, seconds):
-    """Keep answering the server's pings, as a browser does."""
-    try:
-        async with asyncio.timeout(seconds):
-            while True:
-                await chat.receive_str()
-    except TimeoutError:
-        pass
+    """Answer the server's pings, and ask for the state after a silence, as the page does."""
+    while seconds > 0:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(min(seconds, REFRESH_SECONDS)):
+                while True:
+                    await chat.receive_str()
+        if (seconds := seconds - REFRESH_SECONDS) > 0:
+            await chat.send_json({"type": "refresh"})
 
 
 def measure(folder, model_url, options):

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 
-from surveys.models import Answer, Dialogue, Participation, Seat, StoredScenario
+from surveys.models import Answer, Dialogue, Participation, Seat, StoredScenario, rows
 from surveys.models.participation import CHATTING, WAITING
 from surveys.quality.flags import flag_sitting
 from surveys.sitting.assignment import Places
@@ -70,7 +70,7 @@ class Waiting(Page):
     stage = "instructions"
 
     def open(self) -> bool:
-        self.sitting.update(waiting_since=timezone.now())
+        self.sitting.waiting_since = timezone.now()  # It is stored with the first sign of life.
         return self.submit([])
 
     def submit(self, answers: list[Answer]) -> bool:
@@ -101,8 +101,9 @@ class Chatting(Page):
         return False
 
     def context(self) -> dict[str, Any]:
-        assert self.trial is not None
-        seat = self.trial.seats()[0]
+        own = rows.select(Seat, "participation_id", self.sitting.pk)
+        seat = next(each for each in own if each.order == self.order)
+        [seat.dialogue] = rows.select(Dialogue, "id", seat.dialogue_id)
         context = _task(self.sitting, seat)
         if self.protocol.has_wizard and (partner := seat.partner()).kind == Seat.Kind.WIZARD:
             scenario = StoredScenario.load(partner.bot_settings["digest"])

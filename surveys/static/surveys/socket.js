@@ -49,8 +49,9 @@ export function keepConnected(path, { onFrame, onOpen, onLost }) {
 
   connect();
   setInterval(() => {
-    if (performance.now() - heardAt > SILENCE_MS) reconnect();
-    else send({ type: "refresh" });
+    const silence = performance.now() - heardAt;
+    if (silence > SILENCE_MS) reconnect();
+    else if (silence > REFRESH_MS / 2) send({ type: "refresh" });
   }, REFRESH_MS);
   return send;
 }
