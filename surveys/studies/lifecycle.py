@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
+from pydantic_core import to_json
 
 from chatbots.errors import UserError
 from chatbots.networks.weights import weights_hash
@@ -20,7 +21,7 @@ from surveys.recruiting.offer import advice_on_places
 from surveys.recruiting.posting import has_live_postings
 from surveys.studies.attachments import attachments_of, keep_attachments
 from surveys.studies.materials import Materials
-from surveys.study_file.consent import has_default_consent, judge_advice
+from surveys.study_file.consent import default_consent, has_default_consent, judge_advice
 from surveys.study_file.placeholders import check_placeholders
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.reading import StudyFile, parse_protocol
@@ -153,6 +154,10 @@ def clone_study(study: Study, name: str, seen: Seen = UNSEEN) -> Study:
     materials = Materials.of_study(study)
     protocol = study.protocol.model_copy(update={"name": name})
     copy = _store(study.source, protocol, materials, study.weight_hashes, Study.Status.OPEN)
+    # The design is the same, and so is its hash, whichever version stored the first study.
+    copy.protocol_json = _json_with_changes(study, protocol)
+    copy.transcripts_hash = study.transcripts_hash
+    copy.save(update_fields=["protocol_json", "transcripts_hash"])
     keep_attachments(copy, attachments_of(study))
     return copy
 
@@ -214,16 +219,30 @@ def _lock_by_name(name: str) -> Study | None:
 
 def _change_in_place(study: Study, file: StudyFile) -> Saved:
     before, protocol, notes = study.protocol, file.protocol, []
-    if has_gone_live(study):
+    is_live = has_gone_live(study)
+    # The default consent follows a change of the judge, but not a later version's wording.
+    if is_live or default_consent(protocol) == default_consent(before):
         protocol = protocol.model_copy(update={"consent": before.consent})
-        if protocol.judge and not before.judge and (advice := judge_advice(protocol)):
-            notes.append(advice)
+    if is_live and protocol.judge and not before.judge and (advice := judge_advice(protocol)):
+        notes.append(advice)
     study.source = with_name(file.text, study.name)
-    study.protocol_json = protocol.model_dump_json()
+    study.protocol_json = _json_with_changes(study, protocol)
     study.save(update_fields=["source", "protocol_json"])
     if file.attachments:
         keep_attachments(study, file.attachments)
     return Saved(study, [*notes, *_recruiting_to_do(study, before)])
+
+
+def _json_with_changes(study: Study, protocol: Protocol) -> str:
+    """The design's hash covers what is stored, so keys that a later version added stay out."""
+    stored = json.loads(study.protocol_json)
+    old, new = (each.model_dump(mode="json") for each in (study.protocol, protocol))
+    bots = {
+        name: stored["bots"][name] | ({"price": bot["price"]} if "price" in bot else {})
+        for name, bot in new["bots"].items()
+    }
+    changed = {key: value for key, value in new.items() if value != old[key]}
+    return to_json(stored | changed | {"bots": bots}).decode()
 
 
 def _recruiting_to_do(study: Study, before: Protocol) -> Iterator[str]:

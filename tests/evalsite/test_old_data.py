@@ -5,11 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import tomlkit
 from django.core.management import CommandError, call_command
 
 from analysis.api import build_report, load
 from surveys.models import Participation, Study
 from surveys.payments.standing import books
+from surveys.studies.lifecycle import clone_study, create_study
+from surveys.studies.materials import design_hash
+from surveys.study_file.prices import prices_of
+from surveys.study_file.reading import parse_study_file
 from tests import fixtures
 from tests.fixtures.make import OTHER_STUDIES, PASSWORD, WORKER_IN_MID_CHAT
 from tests.support.sitting import Worker, run_owed_replies
@@ -49,6 +54,23 @@ def test_its_database_is_restored_and_its_study_goes_on(folder, settings, tmp_pa
     assert worker.state()["messages"][1]["text"] == "You said: is anybody there"
     assert client.post("/console/login/", {"username": "researcher", "password": PASSWORD}).url
     assert client.get(f"/console/studies/{study.name}/").status_code == 200
+
+
+@every_version
+@pytest.mark.django_db(transaction=True)
+def test_a_price_or_a_clone_keeps_its_designs_hash(folder, settings, tmp_path):
+    settings.EVALSITE_HOME = tmp_path
+    call_command("restore", folder / "backup.zip")
+    for study in list(Study.objects.all()):
+        file = tomlkit.parse(study.source)
+        file.setdefault("pay", {})["reward"] = 3
+        for bot in file.get("bots", {}).values():
+            bot["price"] = {"input": 1, "output": 2}
+        saved = create_study(parse_study_file(file.as_string(), tmp_path), replace=True)
+        assert (saved.pk, saved.protocol.pay.reward) == (study.pk, 3)
+        assert prices_of(saved.protocol).keys() == file.get("bots", {}).keys()
+        copy = clone_study(saved, f"{study.name}-copy")
+        assert design_hash(saved) == design_hash(copy) == design_hash(study), study.name
 
 
 @every_version
