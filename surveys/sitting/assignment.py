@@ -140,7 +140,11 @@ class Places:
 
     def has_enough_for(self, worker: Participation) -> bool:
         """Whether a sitting's worth is new to the worker, however full the study is."""
-        return len(self.unmet(worker)) >= self.protocol.dialogues_per_sitting
+        unmet, rule = self.unmet(worker), self.protocol.stopping
+        # A search for the best starts no sitting that would need a bot which it has dropped.
+        if rule and rule.goal == "best" and not self.study.has_ended_by_rule(self.origin):
+            unmet = [arm for arm in unmet if arm.name not in self.stopped]
+        return len(unmet) >= self.protocol.dialogues_per_sitting
 
     def has_free_for(self, worker: Participation) -> bool:
         return any(map(self.free, self.unmet(worker)))

@@ -130,7 +130,13 @@ def _check_stopping(protocol: Protocol) -> None:
         raise ValueError("[stopping] needs a question to watch; set `primary` under [analysis]")
     if len(protocol.bots) < 2:
         raise ValueError("[stopping] compares bots; add a second one")
-    if protocol.stopping.goal == "best" and protocol.in_every_pair:
+    is_race = protocol.stopping.goal == "best"
+    if is_race and protocol.trial_kind.has_partner and protocol.dialogues_per_sitting > 2:
+        raise ValueError(
+            'with goal = "best" only two bots may be left, and no worker meets a bot twice; '
+            "set dialogues_per_sitting to 1 or 2"
+        )
+    if is_race and protocol.in_every_pair:
         raise ValueError(
             'with goal = "best" any bot can be dropped, but side by side a baseline is in every '
             "pair; remove analysis.baseline"

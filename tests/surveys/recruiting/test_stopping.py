@@ -181,6 +181,29 @@ def test_the_search_for_the_best_drops_bots_and_then_closes_the_study(db):
     assert "one of 3 bots that is within 1 of the best" in console.text(address, **fields)
 
 
+def test_no_new_sitting_needs_a_dropped_bot(db):
+    rule = {"goal": "best", "smallest_difference": 1}
+    keys = {"dialogues_per_bot": 50, "analysis": {"primary": "engagingness"}, "stopping": rule}
+    keys = RULE | keys | {"chat": {"min_turns": 1}, "personas": "none", "returning_workers": True}
+    with pytest.raises(UserError, match="set dialogues_per_sitting to 1 or 2"):
+        make_study(**keys, dialogues_per_sitting=3)
+    study = make_study(**keys)
+    Look.objects.create(
+        study=study,
+        origin="live",
+        number=1,
+        data_until=study.created_at,
+        decisions=[{"outcome": "open", "first": [bot], "second": []} for bot in ("good", "noisy")],
+        stopped_bots=["base"],
+    )
+    regular = {"origin": "live", "worker_id": "regular", "has_place": True}
+    for job in "12":
+        Worker.entering(study, session_id=job, **regular).complete()
+    assert set(study.dialogues.values_list("arm__name", flat=True)) == {"good", "noisy"}
+    with pytest.raises(Refusal, match="every partner that this study still needs"):
+        Worker.entering(study, session_id="3", **regular)
+
+
 @pytest.mark.parametrize("goal", ["compare", "best"])
 def test_a_look_at_a_measure_adjusts_for_the_answer_before(db, goal):
     """People differ by 80 points and the chat adds 10, which only the adjustment can show."""
