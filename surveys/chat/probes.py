@@ -16,6 +16,7 @@ from surveys.chat.attempts import attempt, attempt_seconds
 from surveys.chat.breaker import reset, tell_waiting_workers
 from surveys.lib.outages import log_fault
 from surveys.models import Breaker, Origin, Recruitment, Study, Usage
+from surveys.models.model_costs import ModelCosts
 from surveys.sitting.demand import outstanding, sittings_needed
 
 FIRST_PAUSE = timedelta(seconds=5)
@@ -41,7 +42,7 @@ def pause_before_probe(breaker: Breaker) -> timedelta | None:
     workers = study.participations.exclude(origin=Origin.SIMULATED)
     if workers.under_way().exists():
         longest = LONGEST_PAUSE_WHILE_WORKERS_WAIT
-    elif _is_recruiting(study):
+    elif _is_recruiting(study) and not ModelCosts(study).is_used_up:
         longest = LONGEST_PAUSE
     else:
         return None

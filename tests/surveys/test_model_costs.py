@@ -8,18 +8,21 @@ from django.core.management import CommandError, call_command
 
 from analysis.api import build_report, load
 from chatbots.errors import UserError
-from surveys.models import Usage
+from surveys.chat.probes import pause_before_probe
+from surveys.models import Breaker, Recruitment, Usage
 from surveys.models.model_costs import ModelCosts
 from surveys.recruiting.proposal import propose
 from surveys.rehearsal.habits import Habits
 from surveys.rehearsal.run import rehearse
 from surveys.rehearsal.speakers import stock_lines
 from surveys.sitting.entry import Refusal
+from surveys.sitting.leaving import leave
 from surveys.studies.lifecycle import save_study
 from surveys.studies.materials import design_hash
 from surveys.study_file.reading import parse_study_file
 from tests.support.console import Console
 from tests.support.fake_openai import FakeOpenAI
+from tests.support.outage import trip
 from tests.support.sitting import Worker
 from tests.support.studies import ECHO, make_study, study_text
 
@@ -89,6 +92,16 @@ def test_price_and_budget_can_change_in_a_frozen_study(model):
     changed = save_study(parse_study_file(study_text(**cheaper), Path()), replace=True).study
     assert (changed.pk, design_hash(changed)) == (study.pk, design_hash(study))
     assert ModelCosts(changed).spent == pytest.approx(0.1)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_failing_bot_is_not_probed_once_the_budget_is_used_up(model):
+    study = seen_once(make_study(**keys(model, budget=4)))
+    Recruitment.objects.create(study=study, via="link", origin="live", status="open", wanted=5)
+    leave(trip(study).participation, "failed", "bot_failed")
+    assert pause_before_probe(Breaker.objects.get()) is not None
+    seen_once(study)
+    assert pause_before_probe(Breaker.objects.get()) is None
 
 
 def test_the_judge_and_selfchat_stop_at_the_budget(model, tmp_path):
