@@ -136,6 +136,23 @@ def test_the_mask_leaves_ordinary_text_and_images_and_reaches_into_archives():
     assert masked.read("a.csv") == b"id\n[hidden],[hidden]."
 
 
+def test_the_mask_finds_an_id_however_it_is_written(monkeypatch):
+    monkeypatch.setenv("EVALSITE_KEY_A", "sk_live&1")
+    study = make_study(returning_workers=True)
+    for job, worker_id in enumerate(["panel_0042", "panel_0042", "zoë.müller7"]):
+        arrival = {"ResponseID": f"R_100{worker_id[0]}"}
+        Worker.entering(study, worker_id=worker_id, session_id=job, arrival=arrival)
+    spelled = {
+        "ID-panel_0042...thanks": "ID-[hidden]...thanks",
+        r"panel\_0042 & sk\_live&1": "[hidden] & [hidden]",
+        "我是Zoë.Müller7谢谢, sk_live&amp;1": "我是[hidden]谢谢, [hidden]",
+        "R_100p came twice": "[hidden] came twice",
+        "panel_00421 is nobody": "panel_00421 is nobody",
+    }
+    mask = masking.Mask()
+    assert {text: mask(text) for text in spelled} == spelled
+
+
 def test_a_wizard_goes_from_the_login_to_the_desk_and_is_offered_nothing_else():
     make_study(personas="none", bots={"everest": {"kind": "wizard", "scenario": "everest"}})
     pages = {"/console/", "/console/desks/", "/console/password/", STUDY + "wizard/live/"}
