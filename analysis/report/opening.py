@@ -7,19 +7,20 @@ from math import isnan
 
 import pandas as pd
 
+from analysis.report import columns as col
 from analysis.report.charts.canvas import Chart
 from analysis.report.charts.effects import effects_chart
 from analysis.report.charts.ranking import ranking_figure
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
-from analysis.report.table import Table, count, heading, rank_span, with_interval
-from analysis.report.tables.best import VALUES, race_ranking
+from analysis.report.table import Table, count, heading, rank_span
+from analysis.report.tables.best import RANK, VALUES, race_ranking
 from analysis.report.tables.comparisons import primary_table, run_comparisons
 from analysis.report.tables.effects import effects_table
 from analysis.report.tables.ratings import scale_ranges
 from analysis.report.text.answer import answer, how_sure
 from analysis.report.text.best import best_answer, savings
 from analysis.report.text.cost import cost_of, cost_sentence
-from analysis.results.best import Race
 from analysis.results.outcomes import Outcome
 
 MOST_IN_FIGURE = 30
@@ -40,32 +41,21 @@ class Opening:
 def opening(data: ReportData) -> Opening:
     tests = data.once(run_comparisons)
     outcome = _most_telling(data, tests)
-    if (race := data.leading_race) and outcome and len(data.ranking(outcome)):
-        return _race_opening(data, race, outcome)
-    headline, sentences = answer(data, outcome, tests)
     context = [*how_sure(data, outcome, tests), *filter(None, [cost_sentence(data)])]
-    words = (headline, sentences, context, list(_totals(data)))
+    totals = list(_totals(data))
+    if (race := data.leading_race) and outcome and len(data.ranking(outcome)):
+        table = race_ranking(data, race, outcome)
+        headline, sentences = best_answer(race, outcome, table.frame)
+        sentences += savings(data, race, outcome)
+        chart = _chart(data, outcome, table.frame)
+        return Opening(headline, sentences, context, totals, table, chart)
+    words = (*answer(data, outcome, tests), context, totals)
     if outcome is None:
         return Opening(*words)
     if outcome.measure == "effect":
         return Opening(*words, None, effects_chart(data), primary_table(tests), effects_table(data))
-    return Opening(
-        *words,
-        _ranking(data, outcome),
-        _chart(data, outcome, data.ranking(outcome)),
-        primary_table(tests),
-    )
-
-
-def _race_opening(data: ReportData, race: Race, outcome: Outcome) -> Opening:
-    table = race_ranking(data, race, outcome)
-    headline, sentences = best_answer(race, outcome, table.frame)
-    sentences += savings(data, race, outcome)
-    context = [*how_sure(data, outcome, data.once(run_comparisons)), cost_sentence(data)]
-    chart = _chart(data, outcome, table.frame)
-    return Opening(
-        headline, sentences, list(filter(None, context)), list(_totals(data)), table, chart
-    )
+    table = _ranking(data, outcome)
+    return Opening(*words, table, _chart(data, outcome, table.frame), primary_table(tests))
 
 
 def _most_telling(data: ReportData, tests: pd.DataFrame) -> Outcome | None:
@@ -96,18 +86,15 @@ def _totals(data: ReportData) -> Iterator[tuple[str, str]]:
 
 def _ranking(data: ReportData, outcome: Outcome) -> Table:
     frame = data.ranking(outcome)
-    has_ranges, has_groups = len(frame) > 2, bool(frame["group"].max() > 1)
-    digits = 1 if outcome.measure == "rate" else 2
-    shown = [
-        [count(row["rank"]), row["bot"] + " (baseline)" * (row["bot"] == data.plan.baseline)]
-        + [with_interval(row["value"], row["low"], row["high"], digits)]
-        + [rank_span(row)] * has_ranges
-        + [count(row["n"])]
-        + [count(row["group"])] * has_groups
-        for row in frame.to_dict("records")
+    has_groups, marks = frame["group"].max() > 1, {data.plan.baseline: " (baseline)"}
+    columns = [
+        RANK,
+        col.Column("Bot", lambda row: row["bot"] + marks.get(row["bot"], ""), "text"),
+        col.estimate(f"{VALUES[outcome.measure]} [95% CI]", "value", outcome.digits),
+        col.Column("Plausible ranks", rank_span) if len(frame) > 2 else None,
+        col.N,
+        col.count("Group") if has_groups else None,
     ]
-    header = ["Rank", "Bot", f"{VALUES[outcome.measure]} [95% CI]"]
-    header += ["Plausible ranks"] * has_ranges + ["n"] + ["Group"] * has_groups
     note = [scale_ranges(data, [outcome.question]) if outcome.measure == "rating" else ""]
     if outcome.measure == "vote":
         note.append("Strengths are Bradley-Terry log-odds, with a mean of zero.")
@@ -119,8 +106,9 @@ def _ranking(data: ReportData, outcome: Outcome) -> Table:
     )
     if has_groups:
         note.append("Bots are ranked within their group, because nothing links the groups.")
-    title = f"Ranking on {outcome.label}"
-    return Table("ranking", title, frame, header, shown, " ".join(note).strip(), (0, 1))
+    return tabulate(
+        "ranking", f"Ranking on {outcome.label}", frame, columns, " ".join(note).strip()
+    )
 
 
 def _chart(data: ReportData, outcome: Outcome, frame: pd.DataFrame) -> Chart | None:

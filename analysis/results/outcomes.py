@@ -62,6 +62,10 @@ class Outcome:
         """What a value is multiplied by to be shown. Rates are shown in per cent."""
         return 100 if self.measure == "rate" else 1
 
+    @property
+    def digits(self) -> int:
+        return 1 if self.measure == "rate" else 2
+
     @cached_property
     def limits(self) -> tuple[float, float]:
         """The lowest and the highest level that a bot can have."""

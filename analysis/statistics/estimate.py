@@ -19,6 +19,10 @@ class Estimate:
     high: float = nan
     p: float = nan
 
+    def ends(self, unit: float = 1) -> tuple[float, float, float]:
+        """The value and its interval, as a row of a table has them."""
+        return unit * self.value, unit * self.low, unit * self.high
+
 
 def t_quantile(degrees_of_freedom: float) -> float:
     return float(special.stdtrit(degrees_of_freedom, (1 + CONFIDENCE) / 2))

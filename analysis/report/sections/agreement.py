@@ -4,9 +4,11 @@ from math import isnan
 
 import pandas as pd
 
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.section import Section
-from analysis.report.table import Table, count, heading, number, with_interval
+from analysis.report.table import number
 from analysis.results.agreements import RaterAgreement
 from chatbots.words import plural
 
@@ -19,42 +21,26 @@ COLUMNS = [
 def agreement_section(data: ReportData) -> Section | None:
     if not (found := data.agreements):
         return None
-    records = [
-        (
-            name,
-            each.level,
-            each.alpha.value,
-            each.alpha.low,
-            each.alpha.high,
-            each.items,
-            each.raters,
-            each.per_item,
-            each.interval_alpha,
-            each.reliability,
-        )
-        for name, each in found.items()
-    ]
-    shown = [
-        [
-            heading(name),
-            each.level,
-            with_interval(each.alpha.value, each.alpha.low, each.alpha.high),
-            count(each.items),
-            number(each.per_item, 1),
-            number(each.reliability),
-        ]
-        for name, each in found.items()
-    ]
-    table = Table(
+    records = []
+    for name, each in found.items():
+        sizes = (each.items, each.raters, each.per_item)
+        of_numbers = (each.interval_alpha, each.reliability)
+        records.append((name, each.level, *each.alpha.ends(), *sizes, *of_numbers))
+    table = tabulate(
         "agreement",
         "Agreement between raters",
         pd.DataFrame(records, columns=COLUMNS),
-        ["Question", "Level", "Alpha [95% CI]", "Items", "Raters each", "Reliability of the mean"],
-        shown,
+        [
+            col.name("Question"),
+            col.text("Level"),
+            col.estimate("Alpha [95% CI]", "alpha"),
+            col.count("Items"),
+            col.number("Raters each", "raters_per_item", 1),
+            col.number("Reliability of the mean", "reliability_of_mean"),
+        ],
         "Krippendorff's alpha is 1 if raters always agree, and 0 if they agree no more than by "
         "chance. An item is a transcript, reply or pair that at least two people rated. The last "
         "column is how well an item's mean would correlate with that of as many other raters.",
-        text_columns=(0, 1),
     )
     leading = [each.name for each in data.leading if each.name in found]
     name = (leading or list(found))[0]

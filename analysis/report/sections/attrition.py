@@ -8,11 +8,13 @@ from math import isnan
 import pandas as pd
 
 from analysis.records import Measure, Sitting
+from analysis.report import columns as col
 from analysis.report.charts.canvas import Chart
 from analysis.report.charts.effects import flow_figure
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.section import Section
-from analysis.report.table import Table, count, interval, listed, number, p_clause
+from analysis.report.table import Table, count, heading, listed, number, p_clause
 from analysis.report.tables.effects import effect_rows
 from analysis.results.attrition import attrition, attrition_p, effect_bounds
 from analysis.results.people import assigned
@@ -20,14 +22,7 @@ from analysis.statistics.estimate import ALPHA
 
 MOST_ARMS_DRAWN = 12
 MOST_REASONS = 4
-HEADINGS = {
-    "assigned": "Assigned",
-    "in_progress": "In progress",
-    "left": "Left",
-    "finished": "Finished",
-    "excluded": "Excluded",
-    "analysed": "Analysed",
-}
+STAGES = ("assigned", "in_progress", "left", "finished", "excluded", "analysed")
 
 
 def attrition_section(data: ReportData) -> Section | None:
@@ -94,18 +89,14 @@ def _consequence(bounds: Table | None) -> str:
 def _table(data: ReportData, counts: pd.DataFrame) -> Table:
     unused = [] if counts["excluded"].any() else ["excluded", "analysed"]
     unused += [] if counts["in_progress"].any() else ["in_progress"]
-    names = [name for name in HEADINGS if name not in unused]
-    shown = [
-        [row["bot"], *(count(row[name]) for name in names), number(row["left_pct"], 1)]
-        for row in counts.to_dict("records")
-    ]
+    sizes = [col.count(heading(name), name) for name in STAGES if name not in unused]
+    columns = [col.text("Arm", "bot"), *sizes, col.number("Left, %", "left_pct", 1)]
     note = (
         f"Someone has finished if they answered every item of {data.effects[0].label} afterwards."
     )
     if counts["in_progress"].any():
         note += " The share that left does not count those in progress."
-    header = ["Arm", *(HEADINGS[name] for name in names), "Left, %"]
-    return Table("attrition", "From assignment to analysis", counts, header, shown, note)
+    return tabulate("attrition", "From assignment to analysis", counts, columns, note)
 
 
 def _bounds(data: ReportData, people: pd.DataFrame) -> Table | None:
@@ -116,26 +107,23 @@ def _bounds(data: ReportData, people: pd.DataFrame) -> Table | None:
         for row in rows.to_dict("records")
         if not isnan((bounds := effect_bounds(people, outcome, row["bot"], row["baseline"])).low)
     ]
-    table = Table(
+    table = tabulate(
         "bounds",
         f"Bounds on the effects on {outcome.label}",
         pd.DataFrame(records),
-        ["Arm", "Against", "Effect", "Lower bound", "Upper bound", "95% CI"],
         [
-            [
-                row["bot"],
-                row["baseline"],
-                *(number(row[n]) for n in ("effect", "lower", "upper")),
-                interval(row["low"], row["high"]),
-            ]
-            for row in records
+            col.text("Arm", "bot"),
+            col.text("Against", "baseline"),
+            col.number("Effect"),
+            col.number("Lower bound", "lower"),
+            col.number("Upper bound", "upper"),
+            col.interval(),
         ],
         "Lee's bounds hold the effect among people who would have stayed in either arm, if an arm "
         "only ever makes people more likely to be lost, or only less. The interval runs from below "
         "the lower bound to above the upper one. It treats people as independent"
         + ", and does not allow for the stopping rule's looks" * bool(data.stopping or data.race)
         + ".",
-        text_columns=(0, 1),
     )
     return table if records else None
 

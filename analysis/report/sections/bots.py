@@ -8,9 +8,11 @@ from typing import Any
 import pandas as pd
 
 from analysis.records import Message
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.section import Section
-from analysis.report.table import ABSENT, Table, count, listed, number
+from analysis.report.table import ABSENT, Table, count, listed
 from chatbots.bots.base import TOKENS
 from chatbots.bots.placeholders import quoted
 from chatbots.bots.spec import LanguageModelSpec
@@ -111,26 +113,23 @@ def _left_out(replies: Sequence[Message], detail: str) -> int:
 
 
 def _usage_table(usage: pd.DataFrame) -> Table:
-    headings = {"filtered": "Filtered"} if usage["filtered"].any() else {}
-    headings |= {"prompt_tokens": "Tokens read", "completion_tokens": "Tokens written"}
-    if usage["reasoning_tokens"].count():
-        headings["reasoning_tokens"] = "Of those, reasoning"
-    headings["completion_tokens_per_reply"] = "Written per reply"
-    shown = [
-        [row["bot"], row["model"] or ABSENT, count(row["replies"]), number(row["cut_pct"], 1)]
-        + [count(row[name]) for name in headings]
-        for row in usage.to_dict("records")
+    has_reasoning = usage["reasoning_tokens"].count()
+    columns = [
+        col.BOT,
+        col.text("Model"),
+        col.count("Replies"),
+        col.number("Cut short, %", "cut_pct", 1),
+        col.count("Filtered") if usage["filtered"].any() else None,
+        col.count("Tokens read", "prompt_tokens"),
+        col.count("Tokens written", "completion_tokens"),
+        col.count("Of those, reasoning", "reasoning_tokens") if has_reasoning else None,
+        col.count("Written per reply", "completion_tokens_per_reply"),
     ]
-    return Table(
-        "bots",
-        "Replies and tokens",
-        usage,
-        ["Bot", "Model", "Replies", "Cut short, %", *headings.values()],
-        shown,
+    note = (
         "Every stored reply counts, whether or not its dialogue was analysed. Tokens are as the "
-        "model's server counted them, over all the attempts at those replies.",
-        text_columns=(0, 1),
+        "model's server counted them, over all the attempts at those replies."
     )
+    return tabulate("bots", "Replies and tokens", usage, columns, note)
 
 
 def _requests(settings: Mapping[str, LanguageModelSpec], replies: Replies) -> Table:
@@ -166,13 +165,7 @@ def _requests(settings: Mapping[str, LanguageModelSpec], replies: Replies) -> Ta
 
 def _prompts(settings: Mapping[str, LanguageModelSpec]) -> Table:
     prompts = [(bot, spec.system_prompt) for bot, spec in settings.items()]
-    return Table(
-        "prompts",
-        "System prompts",
-        pd.DataFrame(prompts, columns=["bot", "system_prompt"]),
-        ["Bot", "System prompt"],
-        [[bot, prompt or ABSENT] for bot, prompt in prompts],
-        "As the study file gives them, before their placeholders are filled in.",
-        text_columns=(0, 1),
-        prose_column=1,
-    )
+    frame = pd.DataFrame(prompts, columns=["bot", "system_prompt"])
+    columns = [col.BOT, col.text("System prompt", "system_prompt", "prose")]
+    note = "As the study file gives them, before their placeholders are filled in."
+    return tabulate("prompts", "System prompts", frame, columns, note)

@@ -2,9 +2,11 @@
 
 from math import isnan, nan
 
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.section import Section
-from analysis.report.table import ABSENT, Table, count, number
+from analysis.report.table import ABSENT
 from analysis.results.model_costs import chat_costs, cost_of_judge, cost_outside_chats
 from surveys.marketplaces.money import show_cost
 
@@ -26,26 +28,24 @@ def costs_section(data: ReportData) -> Section | None:
     results = data.ranking(outcome).set_index("bot")["value"] if outcome else {}
     frame.insert(1, "result", [results.get(bot, nan) for bot in frame["bot"]])
 
-    def money(amount: float) -> str:
-        return ABSENT if isnan(amount) else show_cost(amount, study.currency)
+    def money(heading: str, key: str) -> col.Column:
+        return col.Column(
+            heading, lambda row: ABSENT if isnan(row[key]) else show_cost(row[key], study.currency)
+        )
 
-    shown = [
-        [
-            row["bot"],
-            *([number(row["result"])] if outcome else []),
-            money(row["cost_per_chat"]),
-            *(count(row[name]) for name in ("rated_chats", "prompt_tokens", "completion_tokens")),
-            money(row["cost"]),
-        ]
-        for row in frame.to_dict("records")
-    ]
-    result = [outcome.name + ", %" * (outcome.unit == 100)] if outcome else []
-    table = Table(
+    table = tabulate(
         "model_costs",
         "Each bot's cost beside its result",
         frame,
-        ["Bot", *result, "Cost a chat", "Rated chats", "Tokens read", "Tokens written", "In all"],
-        shown,
+        [
+            col.BOT,
+            outcome and col.number(outcome.name + ", %" * (outcome.unit == 100), "result"),
+            money("Cost a chat", "cost_per_chat"),
+            col.count("Rated chats", "rated_chats"),
+            col.count("Tokens read", "prompt_tokens"),
+            col.count("Tokens written", "completion_tokens"),
+            money("In all", "cost"),
+        ],
         "The cost of a chat is the mean over the rated ones. The tokens and the total also hold "
         "unfinished chats. All include retries and reasoning, as the models' servers counted "
         "them, at the study file's prices.",

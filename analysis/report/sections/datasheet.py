@@ -8,6 +8,8 @@ import pandas as pd
 from markdown_it import MarkdownIt
 
 from analysis.records import Measure, Question
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.sections.agreement import agreement_sentence
 from analysis.report.table import Table, count, listed, number
@@ -49,17 +51,14 @@ def datasheet_table(data: ReportData, analysis: str) -> Table:
         ],
     }
     records = [(part, *entry) for part, entries in parts.items() for entry in entries]
-    return Table(
+    answer = col.text("Answer", kind="prose", empty=UNKNOWN)
+    return tabulate(
         "datasheet",
         "Human Evaluation Datasheet",
         pd.DataFrame(records, columns=["section", "number", "topic", "answer"]),
-        ["Section", "Number", "Topic", "Answer"],
-        [[*row[:3], row[3] or UNKNOWN] for row in records],
+        [col.text("Section", kind="group"), col.text("Number"), col.text("Topic"), answer],
         "The numbers are those of the datasheet of Shimorina and Belz (2022). Only what the "
         "study file and the data show is filled in.",
-        text_columns=(0, 1, 2, 3),
-        is_grouped=True,
-        prose_column=3,
     )
 
 

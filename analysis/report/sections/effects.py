@@ -6,10 +6,12 @@ from math import isnan
 import pandas as pd
 
 from analysis.records import WHEN, When
+from analysis.report import columns as col
 from analysis.report.charts.effects import effects_chart
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.section import Section
-from analysis.report.table import Table, count, heading, listed, number
+from analysis.report.table import Table, heading, listed, number
 from analysis.report.tables.effects import effects_table, means_table
 from analysis.results.people import assigned, item_values
 from analysis.statistics.reliability import contrary_items, cronbach_alpha
@@ -54,18 +56,14 @@ def _reliability(items: Items) -> Table | None:
         (measure, when, values.shape[1], len(values), cronbach_alpha(values))
         for (measure, when), values in items.items()
     ]
-    table = Table(
+    alpha = col.number("Cronbach's alpha", "alpha", 3)
+    table = tabulate(
         "reliability",
         "Reliability of each measure",
         pd.DataFrame(records, columns=["measure", "when", "items", "n", "alpha"]),
-        ["Measure", "When", "Items", "n", "Cronbach's alpha"],
-        [
-            [heading(name), when, count(k), count(n), number(a, 3)]
-            for name, when, k, n, a in records
-        ],
+        [col.name("Measure"), col.text("When"), col.count("Items"), col.N, alpha],
         "Alpha is near 1 if the items rise and fall together, and near 0 if they are unrelated. It "
         "counts everyone who answered every item and was not excluded.",
-        text_columns=(0, 1),
     )
     return table if records else None
 

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from analysis.report import columns as col
 from analysis.report.charts.canvas import Chart
 from analysis.report.charts.ranking import ranking_figure, win_rate_figure
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.section import Section
 from analysis.report.sections.leans import lean_rows, lean_sentences, leans_table, with_length
@@ -18,9 +20,7 @@ from analysis.report.table import (
     count,
     heading,
     listed,
-    number,
     rank_span,
-    with_interval,
 )
 from analysis.results.outcomes import Outcome
 from analysis.results.ranking import ranks
@@ -58,7 +58,7 @@ def leaderboard_section(data: ReportData) -> Section | None:
 def _board(data: ReportData, outcome: Outcome, by_length: BradleyTerry) -> pd.DataFrame:
     board = data.ranking(outcome)
     means = [by_length.mean(bot) for bot in board["bot"]]
-    board = board.join(pd.DataFrame([(m.value, m.low, m.high) for m in means], columns=ADJUSTED))
+    board = board.join(pd.DataFrame([mean.ends() for mean in means], columns=ADJUSTED))
     won = outcome.values.groupby("bot")["value"].mean()
     return board.assign(
         adjusted_rank=ranks(board["adjusted"].to_numpy(), board["group"].to_numpy()),
@@ -67,17 +67,18 @@ def _board(data: ReportData, outcome: Outcome, by_length: BradleyTerry) -> pd.Da
 
 
 def _leaderboard(boards: pd.DataFrame) -> Table:
-    has_length, has_groups = bool(boards["adjusted"].count()), boards["group"].max() > 1
-    shown = [
-        [heading(row["question"]), row["bot"], count(row["rank"]), rank_span(row)]
-        + [with_interval(row["value"], row["low"], row["high"]), number(row["won_pct"], 1)]
-        + [with_interval(*(row[name] for name in ADJUSTED))] * has_length
-        + [count(row["n"])]
-        + [count(row["group"])] * int(has_groups)
-        for row in boards.to_dict("records")
+    has_length = bool(boards["adjusted"].count())
+    columns = [
+        col.QUESTION,
+        col.BOT,
+        col.count("Rank"),
+        col.Column("Plausible ranks", rank_span),
+        col.estimate("Strength [95% CI]", "strength"),
+        col.number("Won, %", "won_pct", 1),
+        col.estimate("At equal length", "adjusted") if has_length else None,
+        col.count("Votes", "n"),
+        col.count("Group") if boards["group"].max() > 1 else None,
     ]
-    header = ["Question", "Bot", "Rank", "Plausible ranks", "Strength [95% CI]", "Won, %"]
-    header += ["At equal length"] * has_length + ["Votes"] + ["Group"] * int(has_groups)
     names = {"value": "strength", "low": "strength_low", "high": "strength_high"}
     note = (
         "Bradley-Terry strengths in log-odds, with a mean of zero; a tie is half a win for each. "
@@ -86,8 +87,7 @@ def _leaderboard(boards: pd.DataFrame) -> Table:
     )
     if has_length:
         note += " “At equal length” is the strength once the lean to longer replies is removed."
-    frame = boards.rename(columns=names)
-    return Table("leaderboard", "Leaderboard", frame, header, shown, note, (0, 1), is_grouped=True)
+    return tabulate("leaderboard", "Leaderboard", boards.rename(columns=names), columns, note)
 
 
 def _meetings(outcome: Outcome, bots: Sequence[str]) -> pd.DataFrame:
@@ -134,23 +134,11 @@ def _matrix(meetings: pd.DataFrame) -> Table:
 
 
 def _head_to_head(meetings: pd.DataFrame) -> Table:
-    counts = ["wins", "ties", "losses"]
-    shown = [
-        [
-            heading(row["question"]),
-            row["bot"],
-            row["against"],
-            *(count(row[name]) for name in counts),
-            number(row["won_pct"], 1),
-        ]
-        for row in meetings.to_dict("records")
-    ]
-    header = ["Question", "Bot", "Against", *map(heading, counts), "Won, %"]
-    note = "“Both are bad” counts as a tie."
-    frame = meetings.reset_index(drop=True)
-    return Table(
-        "head_to_head", "Wins, ties and losses", frame, header, shown, note, (0, 1, 2), True
-    )
+    counts = map(col.count, ("Wins", "Ties", "Losses"))
+    won = col.number("Won, %", "won_pct", 1)
+    columns = [col.QUESTION, col.BOT, col.text("Against"), *counts, won]
+    frame, note = meetings.reset_index(drop=True), "“Both are bad” counts as a tie."
+    return tabulate("head_to_head", "Wins, ties and losses", frame, columns, note)
 
 
 def _charts(

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from math import isnan
 
-import numpy as np
 import pandas as pd
 from scipy import special
 
-from analysis.report.table import Table, count, heading, number, p_clause, p_value, with_interval
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
+from analysis.report.table import Table, count, p_clause
 from analysis.results.outcomes import Outcome
 from analysis.results.votes import length_advantage
 from analysis.statistics.bradley_terry import BradleyTerry
@@ -36,7 +37,7 @@ def lean_rows(outcomes: Sequence[Outcome], by_length: Mapping[str, BradleyTerry]
         ):
             if len(won):
                 effect = model.effect
-                shares = special.expit(size * np.array([effect.value, effect.low, effect.high]))
+                shares = special.expit(effect.ends(size))
                 raw = (len(won), 100 * won.mean())
                 records.append((outcome.name, lean, *raw, *100 * shares, effect.value, effect.p))
     frame = pd.DataFrame(records, columns=COLUMNS)
@@ -44,24 +45,20 @@ def lean_rows(outcomes: Sequence[Outcome], by_length: Mapping[str, BradleyTerry]
 
 
 def leans_table(leans: pd.DataFrame) -> Table:
-    shown = [
-        [
-            heading(row["question"]),
-            LABELS[row["lean"]],
-            count(row["n"]),
-            number(row["won_pct"], 1),
-            with_interval(row["equal_bots_pct"], row["low"], row["high"], 1),
-            p_value(row["p_holm"]),
-        ]
-        for row in leans.to_dict("records")
+    columns = [
+        col.QUESTION,
+        col.Column("Lean to", lambda row: LABELS[row["lean"]], "text"),
+        col.count("Votes", "n"),
+        col.number("Won, %", "won_pct", 1),
+        col.estimate("Between equal bots [95% CI]", "equal_bots_pct", 1),
+        col.HOLM_P,
     ]
     note = (
         "“Won” counts the votes as they fell, and a tie as half. “Between equal bots” holds the "
         "strengths fixed, and for length it is the share of a side with twice the other's words. "
         "No lean would be 50%. Holm's correction is over this table."
     )
-    header = ["Question", "Lean to", "Votes", "Won, %", "Between equal bots [95% CI]", "Holm p"]
-    return Table("leans", "Leans to a side and to length", leans, header, shown, note, (0, 1), True)
+    return tabulate("leans", "Leans to a side and to length", leans, columns, note)
 
 
 def lean_sentences(leans: pd.DataFrame) -> list[str]:

@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.section import Section
-from analysis.report.table import Table, count, heading, interval, number
 
 OPEN_ROWS = 12
 
@@ -16,8 +17,7 @@ def rates_section(data: ReportData) -> Section | None:
         rates = outcome.means(outcome.frame, "value")
         for bot in data.bots:
             if size := rates.size({bot: 1}):
-                rate = rates.mean(bot)
-                shares = (100 * rate.value, 100 * rate.low, 100 * rate.high)
+                shares = rates.mean(bot).ends(100)
                 records.append((outcome.question.name, outcome.option, bot, size, *shares))
     if not records:
         return None
@@ -26,19 +26,10 @@ def rates_section(data: ReportData) -> Section | None:
         "dialogue counts with the share of its answered replies. Intervals are Wilson's, and "
         f"{data.allowing_for(*frames)}."
     )
-    table = Table(
-        "rates",
-        "Rates of each answer",
-        pd.DataFrame(records, columns=["question", "answer", "bot", "n", "pct", "low", "high"]),
-        ["Question", "Answer", "Bot", "n", "%", "95% CI"],
-        [
-            [heading(question), answer, bot, count(n), number(pct, 1), interval(low, high, 1)]
-            for question, answer, bot, n, pct, low, high in records
-        ],
-        note,
-        text_columns=(0, 1, 2),
-        is_grouped=True,
-    )
+    frame = pd.DataFrame(records, columns=["question", "answer", "bot", "n", "pct", "low", "high"])
+    figures = (col.N, col.number("%", "pct", 1), col.interval(1))
+    columns = [col.QUESTION, col.text("Answer"), col.BOT, *figures]
+    table = tabulate("rates", "Rates of each answer", frame, columns, note)
     effective = ", on the sample size that clustering leaves" * bool(data.cluster_nouns(*frames))
     return Section(
         "shares",

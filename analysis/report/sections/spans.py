@@ -5,15 +5,18 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.section import Section
-from analysis.report.sections.tools import about_intervals, in_per_cent, shown_estimate
-from analysis.report.table import ABSENT, Table, count, heading, number
+from analysis.report.sections.tools import about_intervals
+from analysis.report.table import Table, count, number
 from analysis.results.spans import ANY, Marks
 from analysis.statistics.proportions import share_of_total
 
 MOST_PASSAGES = 20  # On the page, for each question.
 LONGEST_PASSAGE = 300
+LABEL = col.text("Label", empty="Any")
 
 
 def spans_section(data: ReportData) -> Section | None:
@@ -42,68 +45,49 @@ def _shares(data: ReportData, marks: Sequence[Marks]) -> Table:
             by_bot = dict(list(each.characters(label).groupby("bot")))
             for bot in filter(by_bot.__contains__, data.bots):
                 own = by_bot[bot]
-                share = in_per_cent(share_of_total(own, "count", "total"))
+                share = share_of_total(own, "count", "total").ends(100)
                 sums = (len(own), own["total"].sum(), own["count"].sum())
                 records.append((each.question.name, label, bot, *sums, *share))
     columns = ["question", "label", "bot", "n", "characters", "marked", "pct", "low", "high"]
-    return Table(
+    return tabulate(
         "marked_text",
         "The share of text that was marked",
         pd.DataFrame(records, columns=columns),
-        ["Question", "Label", "Bot", "n", "Marked, % [95% CI]"],
-        [
-            [heading(question), label or "Any", bot, count(n), shown_estimate(share)]
-            for question, label, bot, n, _, _, *share in records
-        ],
+        [col.QUESTION, LABEL, col.BOT, col.N, col.estimate("Marked, % [95% CI]", "pct", 1)],
         "The per cent of characters. n counts each reply once for each of its raters. "
         + about_intervals(data, "replies"),
-        text_columns=(0, 1, 2),
-        is_grouped=True,
     )
 
 
 def _agreement(marks: Sequence[Marks]) -> Table:
     records = [
-        (each.question.name, label, each.shared_replies, alpha.value, alpha.low, alpha.high)
+        (each.question.name, label, each.shared_replies, *each.alpha(label).ends())
         for each in marks
         for label in (each.labels if each.shared_replies else ())
-        if (alpha := each.alpha(label))
     ]
     columns = ["question", "label", "replies", "alpha", "alpha_low", "alpha_high"]
-    return Table(
+    return tabulate(
         "span_agreement",
         "Agreement on what to mark",
         pd.DataFrame(records, columns=columns),
-        ["Question", "Label", "Replies", "Alpha [95% CI]"],
-        [
-            [heading(question), label or "Any", count(replies), shown_estimate(alpha, 2)]
-            for question, label, replies, *alpha in records
-        ],
+        [col.QUESTION, LABEL, col.count("Replies"), col.estimate("Alpha [95% CI]", "alpha")],
         "Krippendorff's alpha on whether each character was marked, in the replies that at least "
         "two people read. It is 1 if raters always agree, and 0 if they agree only by chance.",
-        text_columns=(0, 1),
-        is_grouped=True,
     )
 
 
 def _passages(marks: Sequence[Marks]) -> Table:
     parts = [each.passages() for each in marks]
-    shown = [
-        [heading(question), bot, f"{marked_by} of {raters}", labels or ABSENT, _cut(text)]
-        for part in parts
-        for question, bot, *_, text, labels, marked_by, raters in part.to_numpy()[:MOST_PASSAGES]
-    ]
-    return Table(
+    marked_by = col.Column("Marked by", lambda row: f"{row['marked_by']} of {row['raters']}")
+    text = col.Column("Text", lambda row: _cut(row["text"]), "prose")
+    return tabulate(
         "passages",
         "The most marked passages",
         pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(),
-        ["Question", "Bot", "Marked by", "Labels", "Text"],
-        shown,
+        [col.QUESTION, col.BOT, marked_by, col.text("Labels"), text],
         "Raters begin and end their marks in different places, so a passage is the part that most "
         "of its markers included. The CSV file has every passage, with its dialogue and place.",
-        text_columns=(0, 1, 3, 4),
-        is_grouped=True,
-        prose_column=4,
+        [row for part in parts for row in part[:MOST_PASSAGES].to_dict("records")],
     )
 
 
@@ -121,20 +105,15 @@ def _rewrites(data: ReportData) -> Table:
         )
         for bot in (bot for bot in data.bots if data.asks(question, bot)):
             own = frame[frame["bot"] == bot]
-            share = in_per_cent(share_of_total(own, "rewritten", "replies"))
-            records.append((question.name, bot, *own[["replies", "rewritten"]].sum(), *share))
-    return Table(
+            ends = share_of_total(own, "rewritten", "replies").ends(100)
+            records.append((question.name, bot, *own[["replies", "rewritten"]].sum(), *ends))
+    share = col.estimate("% [95% CI]", "pct", 1)
+    return tabulate(
         "rewrites",
         "Replies that raters rewrote",
         pd.DataFrame(records, columns=["question", "bot", "n", "rewritten", "pct", "low", "high"]),
-        ["Question", "Bot", "n", "Rewritten", "% [95% CI]"],
-        [
-            [heading(question), bot, count(n), count(rewritten), shown_estimate(share)]
-            for question, bot, n, rewritten, *share in records
-        ],
+        [col.QUESTION, col.BOT, col.N, col.count("Rewritten"), share],
         "n counts each reply once for each of its raters. The export of preferences has the texts.",
-        text_columns=(0, 1),
-        is_grouped=True,
     )
 
 

@@ -1,11 +1,14 @@
 """The results by task, by kind of worker and by source."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import isnan
 from typing import Any
 
 import pandas as pd
 
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.section import Section
 from analysis.report.table import (
@@ -14,7 +17,6 @@ from analysis.report.table import (
     heading,
     listed,
     p_clause,
-    p_value,
     with_interval,
 )
 from analysis.results.outcomes import Outcome
@@ -81,9 +83,7 @@ def sources_section(data: ReportData) -> Section | None:
     found = {(each, "source"): break_down(data.dataset, each, "source") for each in data.compared}
     found = {key: each for key, each in found.items() if each.levels}
     note = "Each source on its own, with no adjustment."
-    met: dict[str, int] = {}
-    for bots in data.sources.values():
-        met |= {bot: met.get(bot, 0) + 1 for bot in bots}
+    met = Counter(bot for bots in data.sources.values() for bot in bots)
     shared = [bot for bot in data.bots if met[bot] > 1]
     if shared and not _share_a_question(data):
         shared, sentence = [], "No question is in two of the sources, so they cannot be compared."
@@ -143,25 +143,14 @@ def _interactions(found: Breakdowns) -> pd.DataFrame:
 
 
 def _interaction_table(tests: pd.DataFrame) -> Table:
-    shown = [
-        [
-            heading(row["question"]),
-            heading(row["subgroup"]),
-            count(row["levels"]),
-            p_value(row["p"]),
-            p_value(row["p_holm"]),
-        ]
-        for row in tests.to_dict("records")
-    ]
-    return Table(
+    levels = (col.name("Subgroup"), col.count("Levels"))
+    return tabulate(
         "interactions",
         "Whether the differences between bots depend on the subgroup",
         tests,
-        ["Question", "Subgroup", "Levels", "p", "Holm p"],
-        shown,
+        [col.name("Question"), *levels, col.p_value("p", "p"), col.HOLM_P],
         "Exploratory tests of interaction, corrected over this table. A test uses the levels in "
         "which every bot has at least two raters, and needs two such levels.",
-        text_columns=(0, 1),
     )
 
 

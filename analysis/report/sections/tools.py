@@ -1,18 +1,18 @@
 """The calls that each bot made, how many failed, and what raters said of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
 from math import isnan
 from typing import Any
 
 import pandas as pd
 
 from analysis.records import Question
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.section import Section
-from analysis.report.table import Table, count, heading, number, with_interval
+from analysis.report.table import Table, count, number
 from analysis.results.steps import ALL_TOOLS, call_counts, chats_of, step_answers
-from analysis.statistics.estimate import Estimate
 from analysis.statistics.means import GroupMeans
 from analysis.statistics.proportions import share_of_total
 from chatbots.words import plural
@@ -42,19 +42,10 @@ def tools_section(data: ReportData) -> Section | None:
     )
 
 
-def in_per_cent(share: Estimate) -> tuple[float, float, float]:
-    return 100 * share.value, 100 * share.low, 100 * share.high
-
-
 def about_intervals(data: ReportData, parts: str) -> str:
     nouns = [f"{noun}s" for noun in data.cluster_nouns(data.outcomes.clusters)]
     repeats = f", and for repeated {' and '.join(nouns)}" if nouns else ""
     return f"Intervals allow for the {parts} of one chat being alike{repeats}."
-
-
-def shown_estimate(figures: Sequence[float], digits: int = 1) -> str:
-    value, low, high = figures
-    return with_interval(value, low, high, digits)
 
 
 def _by_bot(data: ReportData, records: Sequence[Any], columns: list[str]) -> pd.DataFrame:
@@ -71,29 +62,23 @@ def _calls(data: ReportData) -> Table:
             if (calls := own["calls"].sum()) or tool == ALL_TOOLS:
                 each, failed = means.mean(bot), share_of_total(own, "failed", "calls")
                 made = (len(own), calls, each.value, max(each.low, 0), each.high)
-                went = (own["failed"].sum(), *in_per_cent(failed), own["unanswered"].sum())
+                went = (own["failed"].sum(), *failed.ends(100), own["unanswered"].sum())
                 records.append((bot, tool, *made, *went))
     frame = _by_bot(data, records, CALL_COLUMNS).reset_index(drop=True)
-    has_gaps = bool(frame["no_result"].any())
-    shown = [
-        [
-            bot,
-            tool,
-            count(calls),
-            with_interval(each, low, high),
-            count(failed),
-            shown_estimate(share),
-        ]
-        + [count(no_result)] * has_gaps
-        for bot, tool, _, calls, each, low, high, failed, *share, no_result in frame.to_numpy()
+    columns = [
+        col.text("Bot", kind="group"),
+        col.text("Tool"),
+        col.count("Calls"),
+        col.estimate("Per chat [95% CI]", "calls_per_chat"),
+        col.count("Failed"),
+        col.estimate("Failed, % [95% CI]", "failed_pct", 1, stem="failed"),
+        col.count("No result", "no_result") if frame["no_result"].any() else None,
     ]
-    header = ["Bot", "Tool", "Calls", "Per chat [95% CI]", "Failed", "Failed, % [95% CI]"]
     note = (
         "A call failed if its result was marked as an error. A stored transcript counts once, "
         "however many people rated it."
     )
-    header += ["No result"] * has_gaps
-    return Table("tool_calls", "Calls to each tool", frame, header, shown, note, (0, 1), True)
+    return tabulate("tool_calls", "Calls to each tool", frame, columns, note)
 
 
 def _summary(frame: pd.DataFrame) -> list[str]:
@@ -119,18 +104,14 @@ def _labels(data: ReportData) -> Table:
     asked = [question for question in data.study.questions if question.about == "step"]
     parts = [_by_bot(data, list(_label_records(data, each)), LABEL_COLUMNS) for each in asked]
     rows = [row for part in parts for row in part.itertuples(index=False, name=None)]
-    shown = [
-        [heading(question), bot, tool, answer, count(n), shown_estimate(ends, 1 + (answer == MEAN))]
-        for question, bot, tool, answer, n, *ends in rows
-    ]
+    value = col.estimate("% or mean [95% CI]", "value", lambda row: 1 + (row["answer"] == MEAN))
+    columns = [col.QUESTION, col.BOT, col.text("Tool"), col.text("Answer"), col.N, value]
     note = (
         "The per cent of answers that gave each label, or the mean of a scale. n counts the "
         f"answers, so a call counts once for each of its raters. {about_intervals(data, 'calls')}"
     )
-    header = ["Question", "Bot", "Tool", "Answer", "n", "% or mean [95% CI]"]
     frame = pd.DataFrame(rows, columns=LABEL_COLUMNS)
-    title = "What raters said of each tool's calls"
-    return Table("step_labels", title, frame, header, shown, note, (0, 1, 2, 3), True)
+    return tabulate("step_labels", "What raters said of each tool's calls", frame, columns, note)
 
 
 def _label_records(data: ReportData, question: Question) -> Iterator[tuple[Any, ...]]:
@@ -138,10 +119,10 @@ def _label_records(data: ReportData, question: Question) -> Iterator[tuple[Any, 
         for bot, own in answers.groupby("bot", sort=False):
             about = (question.name, bot, tool)
             if question.is_numeric:
-                yield *about, MEAN, len(own), *astuple(GroupMeans(own, "value").mean(bot))[:3]
+                yield *about, MEAN, len(own), *GroupMeans(own, "value").mean(bot).ends()
             for option in question.options:
                 chosen = [
                     option in v if isinstance(v, tuple) else v == option for v in own["value"]
                 ]
                 share = share_of_total(own.assign(chosen=chosen, answers=1), "chosen", "answers")
-                yield *about, option, len(own), *in_per_cent(share)
+                yield *about, option, len(own), *share.ends(100)

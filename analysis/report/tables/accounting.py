@@ -10,7 +10,9 @@ from typing import Any
 import pandas as pd
 
 from analysis.dataset import Dataset, View
-from analysis.report.table import ABSENT, Table, count, number
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
+from analysis.report.table import Table, number
 
 LATE_SECONDS = 1.0  # Beyond the typing delay.
 STANDINGS = {
@@ -122,14 +124,11 @@ def _by_bot(dataset: Dataset) -> Table:
     for name in ("in_progress", "withdrawn", "check", "fallback"):
         if not frame[name].any():
             del headings[name]
-    shown = [
-        [
-            row["bot"],
-            *(count(row[name]) for name in headings),
-            *[number(row["late_pct"], 1)] * is_timed,
-            number(row["median_minutes"], 1),
-        ]
-        for row in frame.to_dict("records")
+    columns = [
+        col.BOT,
+        *(col.count(title, name) for name, title in headings.items()),
+        col.number("Late replies, %", "late_pct", 1) if is_timed else None,
+        col.number("Median minutes", "median_minutes", 1),
     ]
     note = (
         "A worker is given a bot only after consenting. Flagged dialogues are among the analysed."
@@ -138,8 +137,7 @@ def _by_bot(dataset: Dataset) -> Table:
         note += f" A reply is late if it came more than {LATE_SECONDS:g} s after it was due."
     if "fallback" in headings:
         note += " In a fallback dialogue, a worker who found no human partner met this bot instead."
-    header = ["Bot", *headings.values(), *["Late replies, %"] * is_timed, "Median minutes"]
-    return Table("accounting_by_bot", "Dialogues by bot", frame, header, shown, note)
+    return tabulate("accounting_by_bot", "Dialogues by bot", frame, columns, note)
 
 
 def _bot_counts(views: Sequence[View], unpaced: Collection[str]) -> dict[str, Any]:
@@ -188,16 +186,9 @@ def _reasons(dataset: Dataset) -> Table:
     tally.update({("Record skipped", "", reason): n for reason, n in dataset.skipped.items()})
 
     records = [(*key, n) for key, n in sorted(tally.items())]
-    return Table(
-        "reasons",
-        "Reasons",
-        pd.DataFrame(records, columns=["outcome", "bot", "reason", "n"]),
-        ["Outcome", "Bot", "Reason", "n"],
-        [[outcome, bot or ABSENT, why or ABSENT, count(n)] for outcome, bot, why, n in records],
-        text_columns=(0, 1, 2),
-        is_grouped=True,
-        prose_column=2,
-    )
+    frame = pd.DataFrame(records, columns=["outcome", "bot", "reason", "n"])
+    columns = [col.text("Outcome", kind="group"), col.BOT, col.text("Reason", kind="prose"), col.N]
+    return tabulate("reasons", "Reasons", frame, columns)
 
 
 def _median_minutes(views: Sequence[View]) -> float:

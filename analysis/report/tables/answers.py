@@ -10,8 +10,10 @@ from typing import Any
 import pandas as pd
 
 from analysis.records import Answer, Question
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
-from analysis.report.table import ABSENT, Table, count, heading, number
+from analysis.report.table import ABSENT, Table, heading, number
 
 WHOLE_SITTING = "(whole sitting)"
 WORKER = "(worker)"
@@ -95,16 +97,13 @@ def _choices(data: ReportData) -> Table:
                 (question.name, bot, option, tally[option], 100 * tally[option] / len(values))
                 for option in dict.fromkeys([*question.options, *sorted(tally)])
             ]
-    return Table(
+    return tabulate(
         "choices",
         "Choices, and questions about the sitting or the worker",
         pd.DataFrame(records, columns=["question", "bot", "answer", "n", "pct"]),
-        ["Question", "Bot", "Answer", "n", "%"],
-        [[heading(q), bot, text, count(n), number(pct, 1)] for q, bot, text, n, pct in records],
+        [col.QUESTION, col.BOT, col.text("Answer"), col.N, col.number("%", "pct", 1)],
         f"{WORKER} has everyone's first answers, and an arm has its own later ones."
         * any(question.when == "both" for question in data.study.questions),
-        text_columns=(0, 1, 2),
-        is_grouped=True,
     )
 
 

@@ -4,12 +4,15 @@ from math import inf
 
 import pandas as pd
 
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
-from analysis.report.table import ABSENT, Table, count, number, with_interval
+from analysis.report.table import ABSENT, Table, count, number
 from analysis.results.best import Concurrent, Race
 from analysis.results.outcomes import Outcome
 
 VALUES = {"rating": "Mean", "rate": "Rate, %", "vote": "Strength", "effect": "Adjusted mean"}
+RANK = col.count("Rank")._replace(kind="text")
 STATUSES = {"open": "Running", "best": "Winner", "undecided": "Could be best"}
 
 
@@ -36,22 +39,25 @@ def race_ranking(data: ReportData, race: Race, outcome: Outcome) -> Table:
     decided = {bot: each.outcome for bot, each in race.decisions.items()}
     frame["status"] = [decided.get(bot, "open") for bot in frame["bot"]]
 
-    digits = 1 if outcome.measure == "rate" else 2
-    shown = [
-        [
-            *(count(row["rank"]), row["bot"]),
-            with_interval(row["value"], row["low"], row["high"], digits),
-            ABSENT if row["bot"] == leader else number(row["from_leader"], digits, "+"),
-            count(row["n"]),
-            STATUSES.get(row["status"]) or f"Out at look {count(row['dropped_at_look'])}",
-        ]
-        for row in frame.to_dict("records")
+    def gap(row: col.Row) -> str:
+        return ABSENT if row["bot"] == leader else number(row["from_leader"], outcome.digits, "+")
+
+    columns = [
+        RANK,
+        col.BOT,
+        col.estimate(f"{VALUES[outcome.measure]} [95% CI]", "value", outcome.digits),
+        col.Column("Gap", gap),
+        col.N,
+        col.Column("Status", _status, "text"),
     ]
-    header = ["Rank", "Bot", f"{VALUES[outcome.measure]} [95% CI]", "Gap", "n", "Status"]
     note = (
         f"Bots are in the order of how long they lasted. The gap is to {leader}, on the data from "
         "the time when both ran, so it is fair even if the crowd changed. The figure before it "
         f"covers each bot's own run. Intervals {data.allowing_for(outcome.frame)}, and are widened "
         "to hold for all bots at once, whichever is chosen."
     )
-    return Table("ranking", f"Ranking on {outcome.label}", frame, header, shown, note, (0, 1, 5))
+    return tabulate("ranking", f"Ranking on {outcome.label}", frame, columns, note)
+
+
+def _status(row: col.Row) -> str:
+    return STATUSES.get(row["status"]) or f"Out at look {count(row['dropped_at_look'])}"

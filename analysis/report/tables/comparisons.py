@@ -2,10 +2,12 @@
 
 import pandas as pd
 
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.families import all_tests
 from analysis.report.findings import sentence, verdict
-from analysis.report.table import ABSENT, Table, count, heading, interval, number, p_value
+from analysis.report.table import ABSENT, Table
 from chatbots.words import plural
 
 WORKING_COLUMNS = ["kind", "label", "is_linked", "standard_error"]
@@ -87,35 +89,32 @@ def _correction(tests: pd.DataFrame, rows: pd.DataFrame) -> str:
 
 def _differences(name: str, title: str, tests: pd.DataFrame, note: str) -> Table:
     is_named = tests["kind"] == "planned"
-    sides = ["contrast"] if is_named.all() else ["bot", "against"]
-    has_g, has_looks = bool(tests["effect_size"].count()), name == "primary" and "look" in tests
-    is_marked = tests["role"].nunique() > 1
-    digits = 1 if tests["measure"].iloc[0] == "rate" else 2
-    shown = [
-        [heading(test["label"]), *(test[side] for side in sides)]
-        + [number(test["difference"], digits, "+"), interval(test["low"], test["high"], digits)]
-        + [number(test["effect_size"])] * has_g
-        + [p_value(test["p_holm"])]
-        + [f"{test['look']:.0f} of {test['looks']}" if has_looks and test["look"] else ABSENT]
-        * has_looks
-        + [verdict(test) + " (primary)" * (is_marked and test["role"] == "primary")]
-        for test in tests.to_dict("records")
+    is_marked, measure = tests["role"].nunique() > 1, tests["measure"].iloc[0]
+    digits = 1 if measure == "rate" else 2
+
+    def finding(test: col.Row) -> str:
+        return verdict(test) + " (primary)" * (is_marked and test["role"] == "primary")
+
+    first = {"rating": "Rating", "effect": "Measure"}.get(measure, "Question")
+    columns = [
+        col.name(first, "label", "group"),
+        *map(col.text, ["Contrast"] if is_named.all() else ["Bot", "Against"]),
+        col.number("Difference", digits=digits, sign="+"),
+        col.interval(digits),
+        col.number(size, "effect_size") if (size := _size_heading(tests)) else None,
+        col.HOLM_P,
+        col.Column("Look", _look) if name == "primary" and "look" in tests else None,
+        col.Column("Finding", finding, "text"),
     ]
-    first = {"rating": "Rating", "effect": "Measure"}.get(tests["measure"].iloc[0], "Question")
-    header = [
-        first,
-        *map(heading, sides),
-        "Difference",
-        "95% CI",
-        *[_size_heading(tests)] * has_g,
-        "Holm p",
-    ]
-    header += [*["Look"] * has_looks, "Finding"]
     unused = WORKING_COLUMNS + ["contrast"] * (not is_named.any())
     added = ["measure", "role"]
     frame = tests[[column for column in tests if column not in unused + added] + added]
-    text_columns = (*range(len(sides) + 1), len(header) - 1)
-    return Table(name, title, frame.reset_index(drop=True), header, shown, note, text_columns, True)
+    shown = tests.to_dict("records")
+    return tabulate(name, title, frame.reset_index(drop=True), columns, note, shown)
+
+
+def _look(test: col.Row) -> str:
+    return f"{test['look']:.0f} of {test['looks']}" if test["look"] else ABSENT
 
 
 def _preference_table(tests: pd.DataFrame, correction: str) -> Table:
@@ -124,25 +123,11 @@ def _preference_table(tests: pd.DataFrame, correction: str) -> Table:
         **{name: 100 * (tests[margin] + 0.5) for name, margin in shares.items()},
         **{name: tests[name] for name in ("p", "p_holm", "finding", "role")},
     )
-    shown = [
-        [
-            heading(row["question"]),
-            row["bot"],
-            row["against"],
-            count(row["n"]),
-            number(row["won_pct"], 1),
-            interval(row["low"], row["high"], 1),
-            p_value(row["p_holm"]),
-        ]
-        for row in frame.to_dict("records")
-    ]
-    return Table(
+    figures = (col.count("Choices", "n"), col.number("Won, %", "won_pct", 1), col.interval(1))
+    return tabulate(
         "preferences",
         "Preference between the bots of one sitting",
         frame,
-        ["Question", "Bot", "Against", "Choices", "Won, %", "95% CI", "Holm p"],
-        shown,
+        [col.QUESTION, col.BOT, col.text("Against"), *figures, col.HOLM_P],
         f"Counts the sittings that met both bots and preferred one of the two. {correction}.",
-        text_columns=(0, 1, 2),
-        is_grouped=True,
     )

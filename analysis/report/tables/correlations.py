@@ -6,9 +6,11 @@ from functools import partial
 import pandas as pd
 
 from analysis.metrics import METRICS
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
 from analysis.report.findings import Row, correlation_sentence
-from analysis.report.table import Table, count, heading, with_interval
+from analysis.report.table import Table, count
 from analysis.statistics.correlation import (
     METHODS,
     Method,
@@ -23,16 +25,18 @@ from chatbots.words import plural
 Estimator = Callable[[pd.DataFrame, str, str, Method], Estimate]
 
 FEWEST_BOTS = 3
+COEFFICIENTS = [col.N, *(col.estimate(f"{each.title()} [95% CI]", each) for each in METHODS)]
 COLUMNS = [
     *("metric", "question", "n"),
     *(f"{method}{part}" for method in METHODS for part in ("", "_low", "_high")),
     "spearman_p",
 ]
-SUMMARISED = (
-    ("correlations", "discovery_score", "DiscoveryScore", "over dialogues"),
-    ("correlations_partial", "discovery_score", "DiscoveryScore", "with bot and turns held fixed"),
-    ("correlations_by_bot", "discovery_score", "DiscoveryScore", "over the bots' means"),
-)
+# The tables whose correlations a finding may mention, and how it says what they are over.
+CONDITIONS = {
+    "correlations": "over dialogues",
+    "correlations_partial": "with bot and turns held fixed",
+    "correlations_by_bot": "over the bots' means",
+}
 
 
 def correlation_tables(data: ReportData) -> list[Table]:
@@ -81,19 +85,15 @@ def _correlate(
         for metric in metrics:
             found = [estimator(points, metric, question, method) for method in METHODS]
             size = int((points[metric].notna() & points[question].notna()).sum())
-            figures = [x for r in found for x in (r.value, r.low, r.high)]
+            figures = [x for r in found for x in r.ends()]
             records.append([metric, question, size, *figures, found[-1].p])
     return pd.DataFrame(records, columns=COLUMNS)
 
 
 def _table(name: str, title: str, frame: pd.DataFrame, note: str, is_grouped: bool = True) -> Table:
-    shown = [
-        [heading(row["question"]), METRICS[row["metric"]].label, count(row["n"])]
-        + [with_interval(row[m], row[f"{m}_low"], row[f"{m}_high"]) for m in METHODS]
-        for row in frame.to_dict("records")
-    ]
-    header = ["Rating", "Metric", "n", "Pearson [95% CI]", "Spearman [95% CI]"]
-    return Table(name, title, frame, header, shown, note, (0, 1), is_grouped)
+    rating = col.name("Rating", "question", "group" if is_grouped else "text")
+    metric = col.Column("Metric", lambda row: METRICS[row["metric"]].label, "text")
+    return tabulate(name, title, frame, [rating, metric, *COEFFICIENTS], note)
 
 
 def correlation_findings(data: ReportData, tables: Sequence[Table]) -> list[str]:
@@ -109,7 +109,8 @@ def correlation_findings(data: ReportData, tables: Sequence[Table]) -> list[str]
     tests = tests.assign(spearman_p_holm=holm(tests["spearman_p"], weights))
     is_found = tests["spearman_p_holm"] < ALPHA
     is_expected = tests["metric"].map(lambda name: METRICS[name].is_always_told)
-    is_told = is_main & (is_found | (is_expected & (tests["condition"] == SUMMARISED[0][3])))
+    is_expected &= tests["condition"] == CONDITIONS["correlations"]
+    is_told = is_main & (is_found | is_expected)
     sentences = [_sentence(data, row) for row in tests[is_told].to_dict("records")]
     if len(others := tests[is_found & ~is_main]):
         largest = others.loc[[others["spearman"].abs().idxmax()]].to_dict("records")[0]
@@ -127,9 +128,9 @@ def _candidates(tables: Sequence[Table], rating: str) -> pd.DataFrame:
     """Every correlation over dialogues, and DiscoveryScore's other two with the main rating."""
     frames = {table.name: table.frame for table in tables}
     parts = []
-    for name, metric, _, condition in SUMMARISED:
+    for name, condition in CONDITIONS.items():
         if (frame := frames.get(name)) is not None:
-            is_own = (frame["metric"] == metric) & (frame["question"] == rating)
+            is_own = (frame["metric"] == "discovery_score") & (frame["question"] == rating)
             parts.append(frame[is_own | (name == "correlations")].assign(condition=condition))
     return pd.concat(parts, ignore_index=True).dropna(subset="spearman_p")
 

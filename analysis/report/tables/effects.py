@@ -7,8 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.records import WHEN
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
-from analysis.report.table import Table, count, heading, number, p_value, with_interval, with_sd
+from analysis.report.table import Table
 from analysis.report.tables.comparisons import run_comparisons
 from analysis.results.outcomes import Outcome
 from analysis.statistics.means import GroupMeans
@@ -56,22 +59,19 @@ def effects_table(data: ReportData) -> Table | None:
         return None
     is_grouped = frame["measure"].nunique() > 1
     is_adjusted = any(outcome.is_adjusted for outcome in data.effects)
-    shown = [
-        [heading(row["measure"])] * is_grouped
-        + [row["bot"], *[row["baseline"]] * (not data.control), count(row["n"])]
-        + [with_interval(row["effect"], row["effect_low"], row["effect_high"])]
-        + [number(row["effect_sd"])]
-        + [with_interval(row["unadjusted"], row["unadjusted_low"], row["unadjusted_high"])]
-        * is_adjusted
-        + [p_value(row["p_holm"])]
-        for row in frame.to_dict("records")
+    columns = [
+        col.name("Measure", kind="group") if is_grouped else None,
+        col.text("Arm", "bot"),
+        None if data.control else col.text("Against", "baseline"),
+        col.N,
+        col.estimate("Effect [95% CI]", "effect"),
+        col.number("In SDs", "effect_sd"),
+        col.estimate("Unadjusted", "unadjusted") if is_adjusted else None,
+        col.HOLM_P,
     ]
-    names = [*["Measure"] * is_grouped, "Arm", *["Against"] * (not data.control)]
-    header = [*names, "n", "Effect [95% CI]", "In SDs", *["Unadjusted"] * is_adjusted, "Holm p"]
     subject = "" if is_grouped else f" on {data.effects[0].label}"
     title = f"Effects{subject}" + f", against {data.control}" * bool(data.control)
-    note = _note(data, frame, is_adjusted)
-    return Table("effects", title, frame, header, shown, note, range(len(names)), is_grouped)
+    return tabulate("effects", title, frame, columns, _note(data, frame, is_adjusted))
 
 
 def _note(data: ReportData, frame: pd.DataFrame, is_adjusted: bool) -> str:
@@ -101,17 +101,13 @@ def means_table(data: ReportData) -> Table:
             moments = [getattr(rows[c], m)() for c in ("before", "value") for m in ("mean", "std")]
             records.append((outcome.name, bot, len(rows), *moments, mean.value))
     columns = ["measure", "bot", "n", "before", "before_sd", "after", "after_sd", "adjusted"]
-    return Table(
+    means = [col.with_sd(when.title(), when, f"{when}_sd") for when in WHEN]
+    means.append(col.number("Adjusted"))
+    return tabulate(
         "before_and_after",
         "Each arm before and after",
         pd.DataFrame(records, columns=columns),
-        ["Measure", "Arm", "n", "Before", "After", "Adjusted"],
-        [
-            [heading(name), bot, count(n), with_sd(*values[:2]), with_sd(*values[2:]), number(mean)]
-            for name, bot, n, *values, mean in records
-        ],
+        [col.name("Measure", kind="group"), col.text("Arm", "bot"), col.N, *means],
         "Means of the analysed people, with standard deviations. “Adjusted” is the mean that the "
         "arm would have had afterwards, had it begun at the mean of all arms.",
-        text_columns=(0, 1),
-        is_grouped=True,
     )

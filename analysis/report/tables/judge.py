@@ -23,8 +23,7 @@ def scale_of(review: Review) -> int:
 
 
 def _parts(name: str, estimate: Estimate, scale: int = 1) -> dict[str, float]:
-    ends = {"": estimate.value, "_low": estimate.low, "_high": estimate.high}
-    return {name + suffix: value * scale for suffix, value in ends.items()}
+    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate.ends(scale), strict=True))
 
 
 def _shown(row: dict[str, Any], name: str, digits: int = 2) -> str:

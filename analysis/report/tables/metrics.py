@@ -9,8 +9,10 @@ import pandas as pd
 
 from analysis.metrics import METRICS
 from analysis.records import Question
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData
-from analysis.report.table import Table, count, heading, number, with_interval, with_sd
+from analysis.report.table import Table, heading, number
 from analysis.report.tables.ratings import scale_ranges
 from analysis.statistics.clusters import ITEM
 from analysis.statistics.estimate import Estimate
@@ -87,29 +89,24 @@ def _table4(data: ReportData, rating: Question) -> Table:
         others = rows[TABLE4_METRICS].mean()
         records.append((value, len(rows), *discovery, *others, labels[value], rating.name))
     frame = pd.DataFrame(records, columns=TABLE4_COLUMNS)
-    shown = [
-        [
-            row["label"],
-            with_sd(row["discovery_mean"], row["discovery_sd"], 3),
-            number(row["question_pct"], 1),
-            number(row["mean_length"]),
-            number(row["fact_precision"]),
-            count(row["n"]),
-        ]
-        for row in frame.to_dict("records")
+    columns = [
+        col.text(heading(rating.name), "label"),
+        col.with_sd("Average DiscoveryScore", "discovery_mean", "discovery_sd", 3),
+        col.number("% of questions", "question_pct", 1),
+        col.number("Average length", "mean_length"),
+        col.number("Fact precision", "fact_precision"),
+        col.N,
     ]
     top = f", from 0 to {number(data.once(_highest_score))}" if records else ""
     k = data.study.scoring.k
     likeliest = f"{k} likeliest facts"
     if k == "persona":
         likeliest = "likeliest facts, as many as the rater's persona had,"
-    header = ["Average DiscoveryScore", "% of questions", "Average length", "Fact precision", "n"]
-    return Table(
+    return tabulate(
         "table4",
         f"Table 4. DiscoveryScore by {rating.name.replace('_', ' ')}",
         frame,
-        [heading(rating.name), *header],
-        shown,
+        columns,
         f"{scale_ranges(data, [rating])} DiscoveryScore is in nats{top}, with the standard "
         "deviation in parentheses. Questions and length (in words) are of the bot's messages. "
         f"Fact precision is the share of the {likeliest} that were true.".strip(),
@@ -121,21 +118,17 @@ def _metrics_by_bot(data: ReportData) -> Table:
     tops = {metric: METRICS[metric].highest for metric in means}
     tops["discovery_score"] = data.once(_highest_score)
     sizes = data.rows["bot"].value_counts()
-    records, shown = [], []
+    records = []
     for bot in data.bots:
-        found = {metric: _within_range(means[metric].mean(bot), tops[metric]) for metric in means}
-        records.append(
-            [bot, sizes.get(bot, 0), *(part for parts in found.values() for part in parts)]
-        )
-        shown.append([bot, *(with_interval(*found[m], METRICS[m].digits) for m in means)])
+        found = (part for m in means for part in _within_range(means[m].mean(bot), tops[m]))
+        records.append([bot, sizes.get(bot, 0), *found])
     columns = [f"{metric}{part}" for metric in means for part in ("", "_low", "_high")]
     definitions = [METRICS[metric].definition for metric in means]
-    return Table(
+    return tabulate(
         "metrics",
         "Automatic metrics of each bot",
         pd.DataFrame(records, columns=["bot", "n", *columns]),
-        ["Bot", *(METRICS[metric].label for metric in means)],
-        shown,
+        [col.BOT, *(col.estimate(METRICS[m].label, m, METRICS[m].digits) for m in means)],
         " ".join(["Means over dialogues, with 95% intervals.", *filter(None, definitions)]),
     )
 
@@ -176,11 +169,11 @@ def _discovery_by_turn(data: ReportData) -> Table:
             if sizes.get(bot)
         ]
     records.sort(key=lambda record: data.bots.index(record[0]))
-    return Table(
+    score = col.estimate("DiscoveryScore [95% CI]", "discovery_mean")
+    return tabulate(
         "discovery_by_turn",
         "DiscoveryScore after each of the rater's turns",
         pd.DataFrame(records, columns=["bot", "turn", "n", "discovery_mean", "low", "high"]),
-        ["Bot", "Turn", "n", "DiscoveryScore [95% CI]"],
-        [[row[0], str(row[1]), count(row[2]), with_interval(*row[3:])] for row in records],
+        [col.BOT, col.count("Turn"), col.N, score],
         "Each turn averages the dialogues that lasted that long.",
     )

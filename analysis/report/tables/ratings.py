@@ -1,7 +1,7 @@
 """Table 3 of Zemlyanskiy and Sha 2018, and the uncertainty that the paper leaves out."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from math import nan
 from typing import Any
@@ -10,16 +10,14 @@ import numpy as np
 import pandas as pd
 
 from analysis.records import Question
+from analysis.report import columns as col
+from analysis.report.columns import tabulate
 from analysis.report.data import ReportData, count_raters
 from analysis.report.table import (
     Table,
-    count,
     heading,
     interval,
     listed,
-    number,
-    p_value,
-    with_sd,
 )
 from analysis.statistics.estimate import Estimate
 from analysis.statistics.means import GroupMeans
@@ -67,31 +65,19 @@ def _table3(data: ReportData) -> Table:
     bots = tuple(bot for bot in data.study.bots if bot not in data.study.chatless)
     for bot in bots:
         rows = data.rows[data.rows["bot"] == bot]
-        summaries = [_summary(data, rows, bot, q.name) for q in data.ratings]
+        summaries = [cell for q in data.ratings for cell in _summary(data, rows, bot, q.name)]
         detection = proportion(guesses, bot) if guesses else Estimate()
-        guessed = rows[data.guess.name].count() if data.guess else nan
-        records.append(
-            [
-                bot,
-                len(rows),
-                count_raters(rows),
-                *(cell for row in summaries for cell in row),
-                100 * detection.value,
-                guessed,
-                100 * detection.low,
-                100 * detection.high,
-                detection.p,
-            ]
-        )
+        right, low, high = detection.ends(100)
+        guessed = (right, rows[data.guess.name].count() if data.guess else nan, low, high)
+        records.append([bot, len(rows), count_raters(rows), *summaries, *guessed, detection.p])
     frame = pd.DataFrame(records, columns=columns)
 
-    header = ["Bot", *(heading(question.name) for question in data.ratings)]
-    header += ["Persona detection, %"] * bool(guesses) + ["n"]
+    labels = dict(zip(bots, _labels(bots), strict=True))
     shown = [
-        [label, *(with_sd(row[f"{q.name}_mean"], row[f"{q.name}_sd"]) for q in data.ratings)]
-        + [number(row["persona_detection"])] * bool(guesses)
-        + [count(row["n"])]
-        for label, row in zip(_labels(bots), frame.to_dict("records"), strict=True)
+        col.Column("Bot", lambda row: labels[row["bot"]], "text"),
+        *(col.with_sd(heading(q.name), f"{q.name}_mean", f"{q.name}_sd") for q in data.ratings),
+        guesses and col.number("Persona detection, %", "persona_detection"),
+        col.N,
     ]
     counted = "ratings" if data.dialogue_noun == "transcript" else "dialogues"
     note = f"Mean rating, with the sample standard deviation in parentheses; n counts {counted}."
@@ -103,7 +89,7 @@ def _table3(data: ReportData) -> Table:
     for question in data.ratings:
         if question.about == "reply":
             note += f" {heading(question.name)} is first averaged over each dialogue's replies."
-    return Table("table3", "Table 3. Human evaluation", frame, header, shown, note)
+    return tabulate("table3", "Table 3. Human evaluation", frame, shown, note)
 
 
 def scale_ranges(data: ReportData, questions: Sequence[Question]) -> str:
@@ -138,10 +124,7 @@ def _summary(data: ReportData, rows: pd.DataFrame, bot: str, question: str) -> l
     raw, adjusted = fit.raw.mean(bot), fit.adjusted.mean(bot)
     if fit.adjusted.status in UNADJUSTED:
         adjusted = raw
-    return [
-        *(values.count(), raw.value, values.std(), raw.low, raw.high),
-        *(adjusted.value, adjusted.low, adjusted.high),
-    ]
+    return [values.count(), raw.value, values.std(), raw.low, raw.high, *adjusted.ends()]
 
 
 def _intervals(data: ReportData) -> Table:
@@ -156,38 +139,25 @@ def _intervals(data: ReportData) -> Table:
     frame = pd.DataFrame(records, columns=["question", "bot", "raters", *RATING_COLUMNS])
     limits = {q.name: data.outcomes.of(q)[0].limits for q in data.ratings}
 
-    def on_scale(row: Mapping[Any, Any], prefix: str) -> str:
-        return interval(
-            *np.clip([row[f"{prefix}low"], row[f"{prefix}high"]], *limits[row["question"]])
-        )
+    def on_scale(low: str, high: str) -> col.Column:
+        def cell(row: col.Row) -> str:
+            return interval(*np.clip([row[low], row[high]], *limits[row["question"]]))
 
-    shown = [
-        [
-            heading(row["question"]),
-            row["bot"],
-            count(row["n"]),
-            count(row["raters"]),
-            number(row["mean"]),
-            on_scale(row, ""),
-            number(row["adjusted"]),
-            on_scale(row, "adjusted_"),
-        ]
-        for row in frame.to_dict("records")
+        return col.Column("95% CI", cell)
+
+    columns = [
+        col.name("Rating", "question", "group"),
+        *(col.BOT, col.N, col.count("Raters")),
+        *(col.number("Mean"), on_scale("low", "high")),
+        *(col.number("Adjusted"), on_scale("adjusted_low", "adjusted_high")),
     ]
     cut = ", and stop at the ends of the scale" * bool(np.isfinite([*limits.values()]).any())
     adjusted = "come from a mixed model with a random intercept per rater"
     if all(fit.adjusted.status in UNADJUSTED for fit in data.fits.values()):
         adjusted = "equal the raw ones, because these ratings cannot show a rater's leniency"
-    return Table(
-        "intervals",
-        "Means with intervals, and adjusted for rater leniency",
-        frame,
-        ["Rating", "Bot", "n", "Raters", "Mean", "95% CI", "Adjusted", "95% CI"],
-        shown,
-        f"Intervals {data.allowing_for(data.sample)}{cut}. Adjusted means {adjusted}.",
-        text_columns=(0, 1),
-        is_grouped=True,
-    )
+    title = "Means with intervals, and adjusted for rater leniency"
+    note = f"Intervals {data.allowing_for(data.sample)}{cut}. Adjusted means {adjusted}."
+    return tabulate("intervals", title, frame, columns, note)
 
 
 def _persona_detection(data: ReportData, table3: pd.DataFrame) -> Table:
@@ -195,23 +165,12 @@ def _persona_detection(data: ReportData, table3: pd.DataFrame) -> Table:
     frame = table3.rename(columns={"n": "dialogues"}).rename(columns=names)
     frame = frame.loc[frame["dialogues"] > 0, ["bot", "n", "persona_detection", "low", "high", "p"]]
     frame = frame.assign(p_holm=holm(frame["p"])).reset_index(drop=True)
-    shown = [
-        [
-            row["bot"],
-            count(row["n"]),
-            number(row["persona_detection"], 1),
-            interval(row["low"], row["high"], 1),
-            p_value(row["p"]),
-            p_value(row["p_holm"]),
-        ]
-        for row in frame.to_dict("records")
-    ]
-    return Table(
+    right = (col.number("Right, %", "persona_detection", 1), col.interval(1))
+    return tabulate(
         "persona_detection",
         "Persona detection against chance",
         frame,
-        ["Bot", "n", "Right, %", "95% CI", "p against 50%", "Holm p"],
-        shown,
+        [col.BOT, col.N, *right, col.p_value("p against 50%", "p"), col.HOLM_P],
         f"Wilson's interval and an exact binomial test, which {data.allowing_for(data.sample)}. "
         "Holm's correction is over the bots.",
     )
