@@ -4,13 +4,15 @@ import io
 import threading
 import unicodedata
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -123,6 +125,17 @@ def panels(
     }
     axes = figure.subplots(rows, columns, squeeze=False, gridspec_kw=grid, **options)
     return figure, list(axes.flat)
+
+
+def plot_intervals(panel: Axes, series: Mapping[str, pd.DataFrame], size: float) -> None:
+    """One series, or two in pairs. Each has a row of a value and its two ends for each place."""
+    looks = [(BLUE, "o", BLUE, size), (ORANGE, "D", "w", 0.8 * size)]
+    for i, (label, frame) in enumerate(series.items()):
+        colour, marker, fill, points = looks[i]
+        value, low, high = frame.to_numpy(dtype=float).T
+        y = np.arange(len(frame)) + 0.34 * (i - (len(series) - 1) / 2)
+        panel.hlines(y, low, high, colour, linewidth=1.2 if size > 4 else 1)
+        panel.plot(value, y, marker, color=colour, mfc=fill, ms=points, label=label)
 
 
 def label_rows(panel: Axes, labels: Sequence[str], axis: str) -> None:

@@ -11,14 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from analysis.report.charts.canvas import (
-    BLUE,
     FOOTER,
-    ORANGE,
     Chart,
     fitted,
     inches,
     label_rows,
     panels,
+    plot_intervals,
     shorten,
 )
 from analysis.report.charts.ranking import COMPACT_PLOT
@@ -56,15 +55,10 @@ def _effects(frame: pd.DataFrame, labels: Sequence[str], name: str, is_adjusted:
     left = 0.25 + max(map(inches, labels))
     margins, height = (left, 0.35 if is_adjusted else 0.1, 0.45), 0.34 * len(labels) + 0.3
     figure, (panel,) = panels(1, 1, height, margins, gap=0, width=max(left + COMPACT_PLOT, 3.8))
-    series = [
-        ("effect", "Adjusted", BLUE, "o", BLUE),
-        ("unadjusted", "Unadjusted", ORANGE, "D", "w"),
-    ]
-    places = np.arange(len(labels))
-    for i, (column, label, colour, marker, fill) in enumerate(series[: 1 + is_adjusted]):
-        y = places + 0.32 * (i - is_adjusted / 2)
-        panel.hlines(y, frame[f"{column}_low"], frame[f"{column}_high"], colour, linewidth=1.2)
-        panel.plot(frame[column], y, marker, color=colour, mfc=fill, ms=5 - i, label=label)
+    series = {"Adjusted": frame[["effect", "effect_low", "effect_high"]]}
+    if is_adjusted:
+        series["Unadjusted"] = frame[["unadjusted", "unadjusted_low", "unadjusted_high"]]
+    plot_intervals(panel, series, size=5)
     panel.axvline(0, color=EDGE, linewidth=0.8, linestyle="--")
     panel.margins(x=0.06)
     label_rows(panel, labels, f"Effect on {name}, points")

@@ -7,14 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis.report.charts.canvas import (
-    BLUE,
     GREY,
     INK,
-    ORANGE,
     WIDTH,
     inches,
     label_rows,
     panels,
+    plot_intervals,
     shorten,
 )
 
@@ -32,15 +31,10 @@ def ranking_figure(ranking: pd.DataFrame, axis: str, baseline: str | None = None
     margins = (left, 0.35 if has_adjusted else 0.1, 0.45)
     figure, (panel,) = panels(1, 1, len(labels) * row + 0.1, margins, gap=0, width=width)
 
-    places = np.arange(len(labels))
-    series = [("value", "", "As voted", BLUE, "o", BLUE)]
+    series = {"As voted": ranking[["value", "low", "high"]]}
     if has_adjusted:
-        series.append(("adjusted", "adjusted_", "At equal length", ORANGE, "D", "w"))
-    for i, (column, prefix, label, colour, marker, fill) in enumerate(series):
-        y = places + 0.36 * (i - (len(series) - 1) / 2)
-        panel.hlines(y, ranking[f"{prefix}low"], ranking[f"{prefix}high"], colour, linewidth=1.2)
-        size = (5 if len(places) <= 12 else 3.5) - i
-        panel.plot(ranking[column], y, marker, color=colour, mfc=fill, ms=size, label=label)
+        series["At equal length"] = ranking[["adjusted", "adjusted_low", "adjusted_high"]]
+    plot_intervals(panel, series, size=5 if len(labels) <= 12 else 3.5)
     for place in np.flatnonzero(np.diff(ranking["group"])):
         panel.axhline(place + 0.5, color=INK, linewidth=0.8)
     if ranking["group"].max() == 1:

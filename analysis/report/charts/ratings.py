@@ -17,12 +17,12 @@ from analysis.report.charts.canvas import (
     BLUE,
     GREY,
     INK,
-    ORANGE,
     WIDTH,
     Chart,
     fitted,
     inches,
     panels,
+    plot_intervals,
     shorten,
 )
 from analysis.report.data import ReportData
@@ -99,16 +99,13 @@ def _width(panel: Axes) -> float:
 def _means(data: ReportData, intervals: pd.DataFrame, questions: Sequence[Question]) -> Figure:
     figure, axes = _bot_panels(data.bots, questions, bottom=0.5)
     places = np.arange(len(data.bots))
-    series = [("mean", "", "Mean", BLUE, "o", BLUE)]
+    series = {"Mean": ["mean", "low", "high"]}
     if any(data.fits[q.name].adjusted.status in ("fitted", "no noise") for q in questions):
-        series.append(("adjusted", "adjusted_", "Adjusted for rater leniency", ORANGE, "D", "w"))
+        series["Adjusted for rater leniency"] = ["adjusted", "adjusted_low", "adjusted_high"]
     for panel, question in zip(axes, questions, strict=True):
         rows = intervals[intervals["question"] == question.name]
-        for i, (column, prefix, label, colour, marker, fill) in enumerate(series):
-            y = places + 0.34 * (i - (len(series) - 1) / 2)
-            panel.hlines(y, rows[f"{prefix}low"], rows[f"{prefix}high"], colour, linewidth=1)
-            size = (4 if len(places) <= 12 else 3) - 0.6 * i
-            panel.plot(rows[column], y, marker, color=colour, mfc=fill, ms=size, label=label)
+        size = 4 if len(places) <= 12 else 3
+        plot_intervals(panel, {label: rows[each] for label, each in series.items()}, size)
         panel.xaxis.set_major_locator(MaxNLocator(7 if len(axes) <= 2 else 4, steps=[1, 2, 5, 10]))
         panel.grid(axis="x")
         for place in places[1::2]:
