@@ -16,6 +16,7 @@ from analysis.metrics.scoring import Scores, score_batch
 from analysis.records import Question, Study
 from chatbots.discovery import exchanges
 from chatbots.errors import UserError
+from chatbots.tables import as_name
 
 DEFAULT_RATING = "engagingness"
 
@@ -120,7 +121,7 @@ def scored_rows(dataset: Dataset) -> ScoredRows:
 def choose_rating(study: Study, wanted: str | None) -> Question | None:
     """The named rating; by default engagingness, else the first."""
     ratings = sorted((q for q in study.questions if q.is_rating), key=lambda q: q.about)
-    key = "_".join((wanted or DEFAULT_RATING).casefold().split())
+    key = as_name(wanted or DEFAULT_RATING)
     for question in ratings:
         if question.name.casefold() == key:
             return question

@@ -28,6 +28,11 @@ def column_key(heading: str) -> str:
     return snake_case(heading).replace("_", "")
 
 
+def as_name(heading: str) -> str:
+    """What a report calls a column, and so what a user may type for it. Its symbols stay."""
+    return "_".join(heading.casefold().split())
+
+
 def read_table(
     path: str | Path,
     required: tuple[str, ...],

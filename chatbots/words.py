@@ -8,6 +8,11 @@ def plural(amount: float, noun: str) -> str:
     return f"{amount:,.0f} {noun}{'' if amount == 1 else 's'}"
 
 
+def for_terminal(text: str) -> str:
+    """A terminal would act on control characters, so each but a line break becomes a space."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
 def some_of(names: Iterable[str], most: int = 12) -> str:
     """A list for a message, which stays short however many names a file has."""
     names = [name if len(name) <= 60 else f"{name[:59]}…" for name in names]

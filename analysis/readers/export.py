@@ -40,10 +40,6 @@ class SeatRating(Record):
     answers: tuple[Answer, ...] = ()
 
 
-def recognises(record: dict[str, Any]) -> bool:
-    return "record" in record and "version" in record
-
-
 def read_export(records: Sequence[Located]) -> Dataset:
     dataset: Dataset | None = None
     seen = set()

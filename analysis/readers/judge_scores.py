@@ -21,7 +21,7 @@ from chatbots.readers.cells import is_missing
 from chatbots.readers.columns import Columns, Names, split_names
 from chatbots.readers.cures import Cure, OptionError
 from chatbots.readers.roles import find_bot, find_pair
-from chatbots.readers.table import Column, Table, name_key
+from chatbots.readers.table import Column, Table, name_key, spelling_key
 from chatbots.tables import column_key
 from chatbots.words import plural, some_of
 
@@ -217,7 +217,7 @@ def _votes(
         like = trials[target.id]
         shown = tuple(each.model_copy(update={"answers": ()}) for each in like.shown)
         first_bot = like.shown[0].bot or target.bots[0]
-        is_turned = pair[0].casefold().rstrip(".") != first_bot.casefold().rstrip(".")
+        is_turned = spelling_key(pair[0]) != spelling_key(first_bot)
         yield Trial(
             id=f"{like.id}:{JUDGE}",
             shown=(shown[1], shown[0]) if is_turned else (shown[0], shown[1]),

@@ -19,6 +19,7 @@ from chatbots.readers.columns import Columns, Names, split_names
 from chatbots.readers.cures import Cure, OptionError
 from chatbots.readers.files import Decoded, tables_of
 from chatbots.readers.table import Column, Table
+from chatbots.tables import as_name
 from chatbots.words import plural, some_of
 
 ARM_HEADINGS = ["bot", "arm", "condition", "treatment"]
@@ -56,7 +57,7 @@ def _definitions(given: Definitions, option: str, default: str = "") -> dict[str
         ]
     found: dict[str, tuple[str, ...]] = {}
     for name, names in parts:
-        key, items = "_".join(name.casefold().split()), split_names(names)
+        key, items = as_name(name), split_names(names)
         columns = {item.removeprefix("-").strip().casefold() for item in items}
         if not (key and items) or "," in key or key in found or len(columns - {""}) < len(items):
             cure = Cure("Write it as in {}.", option, ("attitude=support", "-harmful"))

@@ -11,6 +11,7 @@ from analysis.results.outcomes import Outcomes, can_compare_on, is_asked
 from analysis.rows import DEFAULT_RATING, choose_rating
 from analysis.statistics.comparisons import Contrast
 from chatbots.errors import UserError
+from chatbots.tables import as_name
 from surveys.study_file.analysis import Analysis
 
 CONTROL_NAMES = ("control", "placebo", "baseline", "none")
@@ -143,8 +144,5 @@ def _bot(study: Study, wanted: str | None) -> str | None:
 
 def _matching(wanted: str, names: Collection[str]) -> str | None:
     """The exact name, or else one that differs only in case and spacing."""
-
-    def key(name: str) -> str:
-        return "_".join(name.casefold().split())
-
-    return wanted if wanted in names else next((n for n in names if key(n) == key(wanted)), None)
+    alike = (name for name in names if as_name(name) == as_name(wanted))
+    return wanted if wanted in names else next(alike, None)

@@ -11,6 +11,7 @@ from chatbots.files.text import read_text, suffix_of
 from chatbots.personas.facts import Found, split_facts, without_titles
 from chatbots.personas.records import from_json
 from chatbots.personas.rows import from_csv
+from chatbots.words import plural
 
 Persona = tuple[str, ...]
 
@@ -54,15 +55,14 @@ def read_persona_file(path: str | Path) -> PersonaFile:
 
 def _account(path: Path, found: Found, personas: list[Persona], repeats: int) -> list[str]:
     fewest, most = min(map(len, personas)), max(map(len, personas))
-    size = f"{len(personas):,} persona{'s' * (len(personas) > 1)}"
-    facts = f"{fewest} to " * (fewest < most) + f"{most} fact{'s' * (most > 1)}"
+    facts = f"{fewest} to " * (fewest < most) + plural(most, "fact")
     rows = {
         "Layout": found.layout,
         "First": " | ".join(personas[0]),
         "Left out": ", ".join(found.left_out),
         "Skipped": f"{repeats:,} that repeated an earlier one" if repeats else "",
     }
-    lines = [f"{path.name}: {size} of {facts}"]
+    lines = [f"{path.name}: {plural(len(personas), 'persona')} of {facts}"]
     lines += [f"  {label:<10}{text[:400]}" for label, text in rows.items() if text]
     return ["".join(c if c.isprintable() else " " for c in line) for line in lines]
 

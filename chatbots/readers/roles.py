@@ -10,7 +10,7 @@ from chatbots.readers import headings
 from chatbots.readers.cells import MISSING, NUMBER
 from chatbots.readers.columns import FILE, NONE, Columns
 from chatbots.readers.cures import Cure
-from chatbots.readers.table import Chat, Column, Table
+from chatbots.readers.table import Chat, Column, Table, spelling_key
 from chatbots.tables import snake_case
 from chatbots.words import plural, some_of
 
@@ -199,8 +199,7 @@ def same_spelling(cells: Sequence[str], notes: list[str], role: str = "bot") -> 
     """Names that differ only in case or a final full stop take their commonest spelling."""
     usual: dict[str, str] = {}
     spelling = {
-        name: usual.setdefault(name.casefold().rstrip("."), name)
-        for name, _ in Counter(cells).most_common()
+        name: usual.setdefault(spelling_key(name), name) for name, _ in Counter(cells).most_common()
     }
     if merged := [f"{a[:25]!r} as {b[:25]!r}" for a, b in spelling.items() if a != b]:
         # A note stands in the report, which must not name a rater.

@@ -12,7 +12,7 @@ from typing import Any
 from chatbots.conversation import Turn
 from chatbots.files.limits import MAX_CELLS, MAX_COLUMNS, too_large
 from chatbots.readers.cures import Cure, OptionError, OtherFile
-from chatbots.tables import column_key
+from chatbots.tables import as_name, column_key
 from chatbots.words import plural, some_of
 
 DEEPEST_FIELD = 4
@@ -37,9 +37,14 @@ class Cleaner(dict[str, str]):
         return {text: cell for cell, text in self.items() if text != cell.strip()}
 
 
+def spelling_key(name: str) -> str:
+    """The same for names that differ only in case or a final full stop."""
+    return name.casefold().rstrip(".")
+
+
 def name_key(name: str) -> str:
     """The same for two spellings of one name, and for an id that pandas saved as `7.0`."""
-    return re.sub(r"^(\d+)\.0$", r"\1", clean(name).casefold().rstrip("."))
+    return re.sub(r"^(\d+)\.0$", r"\1", spelling_key(clean(name)))
 
 
 @dataclass(eq=False)
@@ -59,8 +64,7 @@ class Column:
 
     @property
     def name(self) -> str:
-        """What a report calls it."""
-        return "_".join(self.label.casefold().split())
+        return as_name(self.label)
 
     @property
     def values(self) -> set[str]:

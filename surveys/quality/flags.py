@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 from chatbots.text import comparable_units, count_units_as_words
+from chatbots.words import plural
 from surveys.models import Answer, Dialogue, Flag, Message, Participation, Seat, Trial, rows
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.questions import NumericQuestion
@@ -86,7 +87,7 @@ def _on_rating_time(trials: list[Trial], protocol: Protocol) -> Iterator[Finding
         if trial.rated_at and trial.rating_started_at:
             taken = (trial.rated_at - trial.rating_started_at).total_seconds()
             if taken < protocol.quality.min_seconds_per_question * asked:
-                questions = f"{asked} question{'s' * (asked != 1)}"
+                questions = plural(asked, "question")
                 yield Kind.RUSHED_RATINGS, f"Answered {questions} in {taken:.1f} seconds"
 
 

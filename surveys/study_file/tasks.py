@@ -15,6 +15,7 @@ from chatbots.files.limits import MAX_BYTES, too_large
 from chatbots.files.text import read_text, suffix_of
 from chatbots.tables import column_key, read_rows, read_table
 from chatbots.toml import parse_toml
+from chatbots.words import plural
 from surveys.lib.message_text import as_written, one_line
 from surveys.study_file.protocol import Protocol
 
@@ -61,7 +62,7 @@ def describe_tasks(tasks: list[Task]) -> list[str]:
     expecting = sum(bool(task.expected) for task in tasks)
     seen_by = "The judge sees that, and neither the bot nor the worker does."
     return [
-        f"Read {len(tasks):,} task{'s' * (len(tasks) != 1)}, {with_context:,} with a context.",
+        f"Read {plural(len(tasks), 'task')}, {with_context:,} with a context.",
         f"The first is called {first.name}: {one_line(first.text)[:200]}",
         *([f"Tasks that say what is `expected`: {expecting:,}. {seen_by}"] if expecting else []),
     ]

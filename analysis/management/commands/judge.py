@@ -9,7 +9,7 @@ from analysis.readers.database import read_study
 from analysis.records import ORIGINS
 from chatbots.errors import UserError
 from chatbots.management import base
-from chatbots.words import plural
+from chatbots.words import for_terminal, plural
 from surveys.database import prepare_database
 from surveys.management.paid_runs import alone, confirm_sending, progress_bar
 from surveys.payments.model_budget import run_estimate, why_stopped
@@ -58,7 +58,7 @@ class Command(base.Command):
                 self._conclude(plan, tally)
 
     def _say(self, text: str) -> None:
-        self.stdout.write("".join(c if c.isprintable() or c == "\n" else " " for c in text))
+        self.stdout.write(for_terminal(text))
 
     def _state(self, plan: Plan, origin: str) -> None:
         name, requests = plan.study.name, len(plan.to_ask)

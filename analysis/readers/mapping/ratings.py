@@ -18,6 +18,7 @@ from chatbots.readers.columns import Columns
 from chatbots.readers.cures import Cure, OtherFile
 from chatbots.readers.layouts.logged import OTHER_FIELD, PERSONA_GUESS
 from chatbots.readers.table import Column, Row, Table
+from chatbots.tables import as_name
 from chatbots.words import plural, some_of
 
 QUESTION_CODE = re.compile(r"Q(ID)?\d[\d_.#]*", re.IGNORECASE)
@@ -112,7 +113,7 @@ def _names(ratings: Sequence[Rating]) -> list[str]:
         wording = column.text if QUESTION_CODE.fullmatch(column.label) else ""
         texts = (wording.rpartition(" - ")[2], wording)  # A matrix puts its stem before each row.
         short = (textwrap.shorten(text, LONGEST_NAME, placeholder="…") for text in texts)
-        words = ("_".join(text.casefold().split()) for text in (*short, wording))
+        words = map(as_name, (*short, wording))
         return list(
             dict.fromkeys([*(each for each in words if any(map(str.isalpha, each))), column.name])
         )

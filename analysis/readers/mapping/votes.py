@@ -15,7 +15,7 @@ from chatbots.readers.columns import GIVE_THE_CODES, Columns
 from chatbots.readers.cures import Cure, OptionError
 from chatbots.readers.headings import WINNER
 from chatbots.readers.replies import exchanges, reply_columns
-from chatbots.readers.table import Chat, Column, Table, name_key
+from chatbots.readers.table import Chat, Column, Table, name_key, spelling_key
 from chatbots.tables import snake_case
 from chatbots.words import plural, some_of
 
@@ -75,10 +75,8 @@ def find_winner(table: Table, given: Columns, pair: Pair) -> Column | None:
     headed = [column for column in free if WINNER.fullmatch(snake_case(column.label))]
     candidates = headed or list(filter(holds_winners, free))
     if len(candidates) > 1:
-        names, cure = (
-            some_of(c.heading for c in candidates),
-            Cure("Choose with {}.", "winner_column"),
-        )
+        names = some_of(column.heading for column in candidates)
+        cure = Cure("Choose with {}.", "winner_column")
         raise table.unclear(f"has several columns that could name the winner: {names}.", cure)
     return candidates[0] if candidates else None
 
@@ -154,7 +152,7 @@ def read_votes(table: Table, given: Columns, pair: Pair, winner: Column) -> Foun
 def _reason_to_skip(first: str, second: str, winner: str) -> str | None:
     if not (first and second):
         return "no bot"
-    if first.casefold().rstrip(".") == second.casefold().rstrip("."):
+    if spelling_key(first) == spelling_key(second):
         return "the same bot on both sides"
     return NO_VOTE if is_missing(winner) and winner not in (first, second) else None
 
@@ -184,20 +182,13 @@ def outcomes(table: Table, pair: Pair, winner: Column, codes: Sequence[str]) -> 
             for row, text in zip(table.rows, winner.cells, strict=True)
         ]
     sides = {snake_case(pair[0].label): "a", snake_case(pair[1].label): "b"}
-    by_side = [
-        NO_VOTE
-        if _reason_to_skip(*row) == NO_VOTE
-        else sides.get(snake_case(row[2])) or _outcome(row[2])
-        for row in zip(pair[0].cells, pair[1].cells, winner.cells, strict=True)
-    ]
-    by_name = [
-        {first.casefold().rstrip("."): "a", second.casefold().rstrip("."): "b"}.get(
-            text.casefold().rstrip("."), side if side not in ("a", "b") else None
-        )
-        for first, second, text, side in zip(
-            pair[0].cells, pair[1].cells, winner.cells, by_side, strict=True
-        )
-    ]
+    by_side, by_name = [], []
+    for first, second, text in zip(pair[0].cells, pair[1].cells, winner.cells, strict=True):
+        is_empty = _reason_to_skip(first, second, text) == NO_VOTE
+        side = NO_VOTE if is_empty else sides.get(snake_case(text)) or _outcome(text)
+        names = {spelling_key(first): "a", spelling_key(second): "b"}
+        by_side.append(side)
+        by_name.append(names.get(spelling_key(text), None if side in ("a", "b") else side))
     if all(by_side) != all(by_name):
         return list(map(str, by_side if all(by_side) else by_name))
     for row, text, side, name in zip(table.rows, winner.cells, by_side, by_name, strict=True):

@@ -3,6 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from chatbots.errors import UserError
+from chatbots.words import plural
 from surveys.management.base import DatabaseCommand
 from surveys.studies import get_study
 from surveys.studies.erasure import erase, find_person
@@ -26,8 +27,8 @@ class Command(DatabaseCommand):
                 f"Money may still be due to {person.rater}, and paying needs their id. "
                 "Settle that with `recruit review` and `recruit pay`, or add --unpaid."
             )
-        count = person.dialogues.count()
-        what = f"the id, answers and {count} dialogue{'s' * (count != 1)} of {person.rater}"
+        dialogues = plural(person.dialogues.count(), "dialogue")
+        what = f"the id, answers and {dialogues} of {person.rater}"
         if not yes:
             raise UserError(
                 f"This would erase {what} for good. Add --yes to do it. {person.reach()}".strip()

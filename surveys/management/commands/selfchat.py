@@ -69,8 +69,8 @@ class Command(DatabaseCommand):
                 faults = [fault for fault, _ in Counter(outcome.faults).most_common(3)]
                 again = f"Wrote {outcome.written:,}. Run the command again for the other {left:,}."
                 raise UserError("\n".join([*(faults or ["The run was interrupted."]), again]))
-        total = len(finished) + len(chats)
-        self.stdout.write(f"{path} holds {total:,} model-written transcript{'s' * (total != 1)}.")
+        total = plural(len(finished) + len(chats), "model-written transcript")
+        self.stdout.write(f"{path} holds {total}.")
         self.stdout.write("To have people rate them, name it under `transcripts` in a study file.")
 
     def _state(self, plan: Plan, chats: list[tuple[str, Item]], earlier: int) -> None:

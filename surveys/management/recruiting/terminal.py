@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from chatbots.errors import UserError
+from chatbots.words import for_terminal
 from surveys.models import Recruitment
 from surveys.payments.standing import default_origin
 from surveys.studies import get_study
@@ -50,7 +51,7 @@ class Terminal:
 
     def say(self, *lines: str) -> None:
         for line in lines:
-            self.console.print(_printable(line), soft_wrap=True)
+            self.console.print(for_terminal(line), soft_wrap=True)
 
     def figures(self, figures: Mapping[str, str]) -> None:
         width = max(map(len, figures))
@@ -61,7 +62,7 @@ class Terminal:
         for column in table.columns:
             column.overflow = "fold"
         for row in rows:
-            table.add_row(*(_printable(str(cell)) for cell in row))
+            table.add_row(*(for_terminal(str(cell)) for cell in row))
         self.console.print(table if table.row_count else empty)
 
     def agrees(self, total: str, is_real: bool) -> bool:
@@ -89,8 +90,3 @@ def _ask(question: str) -> str:
         return input(question).strip().lower()
     except (EOFError, KeyboardInterrupt):
         return ""
-
-
-def _printable(text: str) -> str:
-    """Workers wrote some of this, and a terminal would obey their control characters."""
-    return "".join(char if char.isprintable() or char == "\n" else " " for char in text)
