@@ -19,7 +19,9 @@ from evalsite.console.pages import go, render_study, seen_by, study_url, study_v
 from surveys.chat.bot_checks import check_bots
 from surveys.lib.seen import OutOfDate, Seen, fingerprint
 from surveys.models import Origin, Recruitment, Study
-from surveys.studies import (
+from surveys.studies.attachments import attachments_of, unpacked
+from surveys.studies.lifecycle import (
+    WHOLE_FILE,
     Saved,
     file_facts,
     file_text,
@@ -28,8 +30,6 @@ from surveys.studies import (
     needs_new_version,
     save_study,
 )
-from surveys.studies.attachments import attachments_of, unpacked
-from surveys.studies.lifecycle import WHOLE_FILE
 from surveys.studies.materials import kept_transcripts
 from surveys.study_file.placeholders import check_placeholders
 from surveys.study_file.protocol import Protocol
