@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from analysis.planning.dialogues import MOST_PER_BOT, Design, affordable
+from analysis.planning.dialogues import MOST_PER_BOT, Design, affordable, sized
 from analysis.planning.transcripts import USUAL_SHARE, design_of_means
 from analysis.planning.votes import VoteDesign
 from analysis.statistics.selection import BestRule, Gaps, fixed_size, gaps_of_means, run_studies
@@ -105,10 +105,8 @@ class BestPlan:
         return price and price * self._total(per_bot) * self._sides
 
     def _size(self, per_bot: float) -> str:
-        cost = self._cost(per_bot)
-        return f"{self._total(per_bot):,} {self.unit}s" + (
-            f" (costing {cost:,.2f})" if cost else ""
-        )
+        price = self.design.cost_per_dialogue
+        return sized(self._total(per_bot), self.unit, price and price * self._sides)
 
     def _simulate(self, means: np.ndarray) -> Forecast:
         bots, step = len(means), self.dialogues_per_bot / self.looks

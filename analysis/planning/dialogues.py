@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from math import ceil, comb, floor, inf
 from typing import Any
@@ -124,10 +124,6 @@ class Plan:
         """On average, if one bot leads the others by the planned difference."""
         return round(self.dialogues * self.design.expected_share(1))
 
-    @cached_property
-    def expected_dialogues_if_equal(self) -> int:
-        return round(self.dialogues * self.design.expected_share(0))
-
     @property
     def expected_cost(self) -> float | None:
         price = self.design.cost_per_dialogue
@@ -214,19 +210,18 @@ def affordable(design: Design, budget: float, parts: int, unit: str = "dialogue"
     return floor(round(budget / design.cost_per_dialogue / parts, 6))
 
 
+def sized(amount: int, unit: str, price: float | None) -> str:
+    return f"{amount:,} {unit}s" + (f" (costing {price * amount:,.2f})" if price else "")
+
+
 def _savings(result: Plan) -> list[str]:
     design = result.design
-
-    def size(dialogues: int) -> str:
-        price = design.cost_per_dialogue
-        return f"{dialogues:,} dialogues" + (
-            f" (costing {price * dialogues:,.2f})" if price else ""
-        )
-
+    size = partial(sized, unit="dialogue", price=design.cost_per_dialogue)
+    if_equal = round(result.dialogues * design.expected_share(0))
     fixed = plan(replace(design, looks=1), difference=result.difference * (1 + 1e-9))
     return [
         f"With {design.looks} looks, the expected size is {size(result.expected_dialogues)} if one "
-        f"bot leads by that difference, and {size(result.expected_dialogues_if_equal)} if the bots "
+        f"bot leads by that difference, and {size(if_equal)} if the bots "
         "are equal. Larger differences end the study sooner.",
         f"The largest size is {size(result.dialogues)}. "
         f"Without early stopping, the study would always take {size(fixed.dialogues)}.",

@@ -6,7 +6,7 @@ from math import ceil, sqrt
 import scipy  # Its `optimize` loads on first use, which spares a simple plan that time.
 from scipy import special
 
-from analysis.planning.dialogues import MOST_PER_BOT, Design, affordable
+from analysis.planning.dialogues import MOST_PER_BOT, Design, affordable, sized
 from chatbots.errors import UserError
 from chatbots.words import plural
 
@@ -101,10 +101,10 @@ class VotePlan:
             lines.append(f"They cost {self.cost:,.2f}, at {design.cost_per_dialogue:,.2f} a vote.")
         if design.looks > 1:
             expected = round(self.votes * design.expected_share(1))
+            size = sized(expected, "vote", design.cost_per_dialogue)
             lines.append(
-                f"With {design.looks} looks, the expected size is {expected:,} votes"
-                + (f" (costing {self.cost * expected / self.votes:,.2f})" if self.cost else "")
-                + " if one bot leads by that much."
+                f"With {design.looks} looks, the expected size is {size} if one bot leads by that "
+                "much."
             )
         taste = f", {design.rater_share:.0%} of the variance due to raters' tastes"
         lines.append(
