@@ -1,6 +1,8 @@
 """What a log says about each chat beside its messages: its ids, and how it came out."""
 
+import json
 import re
+from typing import Any
 
 from chatbots.readers.account import Taken
 from chatbots.readers.table import Column, Table
@@ -49,6 +51,15 @@ def outcomes(table: Table, column: Column | None) -> list[dict[str, bool]]:
 def outcome_taken(column: Column) -> Taken:
     verdicts = [SUCCESS[text.lower()] for text in column.cells if text]
     return Taken("outcome", (column.heading,), f"{sum(verdicts):,} of {len(verdicts):,} succeeded")
+
+
+def with_expected_as_text(record: dict[str, Any]) -> dict[str, Any]:
+    """An object or a list, such as the calls that would be right, is shown as a block of JSON."""
+    return record | {
+        key: f"```json\n{json.dumps(value, ensure_ascii=False, indent=1)}\n```"
+        for key, value in record.items()
+        if isinstance(value, dict | list) and value and EXPECTED.fullmatch(snake_case(key))
+    }
 
 
 def expected_column(table: Table) -> Column | None:

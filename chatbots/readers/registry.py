@@ -22,6 +22,7 @@ from chatbots.readers.layouts import (
     see2019,
     tau_bench,
 )
+from chatbots.readers.particulars import with_expected_as_text
 from chatbots.readers.table import Row, Table, table_of
 
 Recognises = Callable[[Any], bool]
@@ -55,7 +56,9 @@ def record_reader(
     is_fallback: bool = False,
 ) -> Reader:
     """For JSON whose fields each writer names. A record gives rows, or the reason for none."""
-    return _json_reader(recognises, lambda record, _: rows_of(record), prepare, is_fallback)
+    return _json_reader(
+        recognises, lambda record, _: rows_of(with_expected_as_text(record)), prepare, is_fallback
+    )
 
 
 def log_reader(recognises: Recognises, read_record: Callable[[Any, str], Row | str]) -> Reader:

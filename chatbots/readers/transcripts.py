@@ -64,17 +64,21 @@ def read_transcripts(
 
 
 def _transcripts(table: Table, given: Columns, account: list[str]) -> Iterator[Transcript]:
+    named = roles.named_bots(table, given)
+    bot = named[0] if named else roles.find_bot(table, given) or roles.file_as_bot(table)
+    table.drop([None if name else "no bot" for name in bot.cells])
+    # Known answers and erasures name a chat by its id, so one that is left out keeps its number.
+    own_id = table.with_role("id") or roles.headed(table, ["dialogue"])
+    places = [row.place for row in table.rows]
+    id_at = dict(zip(places, roles.row_ids(table, own_id, places), strict=True))
     table.drop([None if _has_reply(row.chats) else "no reply" for row in table.rows])
     origins = roles.origins_in(table)
     first = min(origins, key=roles.ORIGINS.index, default="")
     table.drop([None if origin == first else f"not {first}" for origin in origins])
-    named = roles.named_bots(table, given)
-    bot = named[0] if named else roles.find_bot(table, given) or roles.file_as_bot(table)
-    table.drop([None if name else "no bot" for name in bot.cells])
     bots = roles.same_spelling(bot.cells, table.notes)
     item = roles.find_item(table, given, bots)
     items, places = roles.names_in(table, item, "item"), [row.place for row in table.rows]
-    ids = roles.row_ids(table, table.with_role("id") or roles.headed(table, ["dialogue"]), places)
+    ids = [id_at[place] for place in places]
     headed = (column for column in table.columns if AUTHOR.fullmatch(snake_case(column.label)))
     author = table.with_role("rater") or next(headed, None)
     authors, others = (roles.cells_of(table, c) for c in (author, table.with_role("other_author")))

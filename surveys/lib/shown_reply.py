@@ -19,7 +19,7 @@ EVERYTHING = (*ACTIONS, "reasoning")
 # A chat's steps share the characters of a page evenly, but each gets a minimum.
 PAGE_CHARS, LEAST_CHARS, MOST_CHARS = 1_000_000, 2000, 100_000
 MOST_LAID_OUT = 10_000  # Longer JSON is shown as it was written.
-_GAP = re.compile(r"^\[(image|file|audio|video)(: .*)?\]$", re.MULTILINE)
+_GAP = re.compile(r"^\[(image|file|audio|video)\]$", re.MULTILINE)
 
 StoredStep = dict[str, Any]
 

@@ -11,7 +11,8 @@ from chatbots.conversation import Step, Turn
 
 # Most layouts have no flag for a failed call, so a result has to say it in its first words.
 _ERROR = re.compile(
-    r"\s*(\w*(error|exception) ?:|error (executing|calling|invoking) |traceback \(most recent)",
+    r"\s*(((?-i:[\w.]+(Error|Exception))|error( \d{3})?|exception) ?:|traceback \(most recent"
+    r"|error (executing|calling|invoking) |an error occurred while running the tool)",
     re.IGNORECASE,
 )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from chatbots.readers.messages.events import turns_of
-from chatbots.readers.messages.parsing import LABEL, ROLES, events_of, speaker_of
+from chatbots.readers.messages.parsing import LABEL, ROLES, TEXT_KEYS, events_of, speaker_of
 from chatbots.readers.table import Chat
 
 # These may also hold a labelled text, or speakers under their own names.
@@ -30,12 +30,15 @@ def is_transcript(key: str, value: Any) -> bool:
     speakers = list(map(speaker_of, value[:5])) if isinstance(value, list) else []
     if key in TRANSCRIPT_KEYS:
         return bool(speakers and speakers[0])
-    return None not in speakers and not ROLES.isdisjoint(speakers)
+    if None in speakers or ROLES.isdisjoint(speakers):
+        return False
+    return any(each.keys() & TEXT_KEYS for each in value[:5])  # Unlike a list of who took part.
 
 
 def transcript_in(fields: Mapping[str, Any]) -> Place | None:
     """Of several lists of messages, only one with a usual name is surely the chat."""
-    found = [place for place in _places(fields, ()) if place[0] not in REPLY_KEYS]
+    places = (place for place in _places(fields, ()) if place[0] not in REPLY_KEYS)
+    found = [place for place in places if not place[0].startswith("expected")]
     for key in TRANSCRIPT_KEYS if found[1:] else ():
         if usual := [place for place in found if place[-1] == key]:
             return min(usual, key=len)

@@ -32,9 +32,10 @@ def speaker_of(message: Any) -> str | None:
     who = next((message[key] for key in SPEAKER_KEYS if key in message), None)
     if isinstance(who, str):
         return name_key(who)
-    if str(message.get("type")) in ROLES - {"function_call"}:  # LangChain's messages.
-        return message["type"]
-    return "" if parts.reader_of(message) or str(message.get("type")).startswith("mcp_") else None
+    kind = message.get("type")
+    if str(kind) in ROLES - {"function_call"} and message.keys() & TEXT_KEYS:  # LangChain's.
+        return kind
+    return "" if kind and (parts.reader_of(message) or str(kind).startswith("mcp_")) else None
 
 
 def events_of(messages: Any) -> list[Event]:
@@ -105,7 +106,7 @@ def _reply(message: dict[str, Any], content: Any) -> Iterator[Event]:
         yield Event("bot", refusal)
     if message.get("audio"):
         yield Event("bot", parts.GAPS["audio"])
-    calls = message.get("tool_calls") or message.get("function_call") or []
+    calls = next(filter(None, map(message.get, ("tool_calls", "toolCalls", "function_call"))), [])
     known = {event.id for event in said if event.id}  # LangChain lists a call in both places.
     for each in calls if isinstance(calls, list) else [calls]:
         if not isinstance(each, dict):
@@ -114,13 +115,15 @@ def _reply(message: dict[str, Any], content: Any) -> Iterator[Event]:
 
 
 def _results(message: dict[str, Any], content: Any) -> Iterator[Event]:
-    if isinstance(content, list) and content and all(map(parts.reader_of, content)):
-        yield from _said(content, is_bot=False)
+    """A list is a tool's own data, such as records of the type `phone_call`, unless it answers."""
+    is_parts = isinstance(content, list) and all(map(parts.reader_of, content))
+    events = list(_said(content, is_bot=False)) if is_parts else []
+    if events and all(event.kind == "result" for event in events):
+        yield from events
     else:
-        failed = True if message.get("status") == "error" or message.get("is_error") else None
-        yield result(
-            message.get("tool_call_id"), parts.text_of(content), message.get("name"), failed
-        )
+        failed = message.get("status") == "error" or message.get("is_error") or message.get("error")
+        id_ = message.get("tool_call_id") or message.get("toolCallId")
+        yield result(id_, parts.text_of(content), message.get("name"), bool(failed) or None)
 
 
 def _shared_call(content: Any) -> list[Event]:

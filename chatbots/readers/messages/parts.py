@@ -51,6 +51,42 @@ def opentelemetry(part: Part) -> Iterator[Event]:
         yield result(part.get("id"), text_of(part.get("response", part.get("result"))))
 
 
+def gemini(part: Part) -> Iterator[Event]:
+    """Its API writes `functionCall`, and its Python SDK `function_call`."""
+    if part.get("thought"):
+        yield from reasoning(part)
+    elif isinstance(asked := part.get("functionCall") or part.get("function_call"), dict):
+        yield from openai_chat(asked)
+    elif isinstance(got := part.get("functionResponse") or part.get("function_response"), dict):
+        yield result(got.get("id"), got.get("response"), got.get("name"))
+
+
+def bedrock(block: Part) -> Iterator[Event]:
+    if isinstance(asked := block.get("toolUse"), dict):
+        yield call(asked.get("toolUseId"), asked.get("name"), asked.get("input"))
+    elif isinstance(got := block.get("toolResult"), dict):
+        content = got.get("content")
+        text = "\n".join(map(shown, content)) if isinstance(content, list) else content
+        failed = got["status"] == "error" if got.get("status") else None
+        yield result(got.get("toolUseId"), text, is_error=failed)
+    elif isinstance(thought := block.get("reasoningContent"), dict):
+        yield from reasoning(own) if isinstance(own := thought.get("reasoningText"), dict) else ()
+
+
+def vercel(part: Part) -> Iterator[Event]:
+    """The AI SDK. In a message for its pages, one part of the type `tool-NAME` holds both."""
+    kind, id_ = part["type"], part["toolCallId"]
+    if kind != "tool-result":
+        name = part.get("toolName") or kind.removeprefix("tool-")
+        yield call(id_, name, part.get("input", part.get("args")))
+    got = part.get("errorText") or part.get("output", part.get("result"))
+    failed = bool(part.get("errorText") or part.get("isError"))
+    if kind == "tool-result" and isinstance(got, dict) and got.keys() >= {"type", "value"}:
+        got, failed = got["value"], str(got["type"]).startswith("error")
+    if kind == "tool-result" or got is not None:
+        yield result(id_, text_of(got), is_error=failed or None)
+
+
 def reasoning(part: Part) -> Iterator[Event]:
     """Reasoning that the provider has encrypted has no text."""
     texts = (text_of(part.get(key) or None) for key in ("thinking", "summary", "content", "text"))
@@ -58,10 +94,21 @@ def reasoning(part: Part) -> Iterator[Event]:
         yield Event("reasoning", text)
 
 
+# A part without a type is known by a key.
+_UNTYPED = {
+    **dict.fromkeys(("functionCall", "functionResponse", "thought"), gemini),
+    **dict.fromkeys(("function_call", "function_response"), gemini),
+    **dict.fromkeys(("toolUse", "toolResult", "reasoningContent"), bedrock),
+}
+
+
 def reader_of(part: Any) -> Callable[[Part], Iterator[Event]] | None:
-    kind = part.get("type") if isinstance(part, dict) else None
-    if not isinstance(kind, str):
+    if not isinstance(part, dict):
         return None
+    if not isinstance(kind := part.get("type"), str):
+        return next((reader for key, reader in _UNTYPED.items() if part.get(key)), None)
+    if "toolCallId" in part and (kind.startswith("tool-") or kind == "dynamic-tool"):
+        return vercel
     if kind in ("reasoning", "thinking", "redacted_thinking"):
         return reasoning
     if kind.endswith(("tool_call", "tool_call_response")) and "call_id" not in part:
@@ -81,7 +128,10 @@ def text_of(content: Any) -> str:
 def shown(part: Any) -> str:
     if not isinstance(part, dict):
         return as_text(part)
-    kind = str(part.get("type") or ("text" if "text" in part else next(iter(part), "")))
+    keys = [key for key, value in part.items() if value is not None]
+    kind = str(part.get("type") or ("text" if "text" in keys else next(iter(keys), "text")))
+    if kind in ("json", "step-start", "cachePoint"):  # The last two only steer an API.
+        return as_text(part.get("json"))
     if kind.endswith("text") or kind == "refusal":
         return as_text(part.get("text") or part.get("content") or part.get("refusal"))
     about = f"{kind} {part.get('modality')} {part.get('mime_type')}"

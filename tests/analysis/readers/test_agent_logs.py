@@ -14,6 +14,7 @@ from chatbots.readers.transcripts import read_transcripts
 
 LOGS = Path(__file__).parents[2] / "fixtures" / "agents"
 ASK = {"role": "user", "content": "Go."}
+X, BOTH = {"type": "text", "value": "x"}, {"input": {}, "output": "x"}
 
 
 def calls(*listed):
@@ -74,6 +75,10 @@ def test_an_id_that_comes_again_means_the_later_call(turns):
         ("KeyError: 'order'", True),
         ('{"error": "no such order"}', True),
         ('{"error": null, "rows": 3}', False),
+        ("requests.exceptions.HTTPError: 500", True),
+        ("Error 404: no such order", True),
+        ("An error occurred while running the tool. Please try again. Error: late", True),
+        ("Terror: A Novel", False),
         ("Errors: 0", False),
         ("Error codes are listed in the manual.", False),
     ],
@@ -125,11 +130,77 @@ def test_reasoning_refusals_and_images(write):
             says(None, function_call={"name": "a", "arguments": "{}"}),
             {"role": "function", "name": "a", "content": "x"},
         ],
+        [
+            {"role": "user", "parts": [{"text": "Go.", "function_call": None}]},
+            {
+                "role": "model",
+                "parts": [{"text": None, "function_call": {"name": "a", "args": {}}}],
+            },
+            {"role": "user", "parts": [{"functionResponse": {"name": "a", "response": "x"}}]},
+        ],
+        [
+            {"role": "user", "content": [{"text": "Go."}, {"cachePoint": {"type": "default"}}]},
+            says([{"toolUse": {"toolUseId": "1", "name": "a", "input": {}}}]),
+            ASK | {"content": [{"toolResult": {"toolUseId": "1", "content": [{"text": "x"}]}}]},
+        ],
+        [
+            ASK,
+            says([{"type": "tool-call", "toolCallId": "1", "toolName": "a", "input": {}}]),
+            {"role": "tool", "content": [{"type": "tool-result", "toolCallId": "1", "output": X}]},
+        ],
+        [
+            ASK,
+            says([{"type": "step-start"}, {"type": "tool-a", "toolCallId": "1", **BOTH}]),
+        ],
+        [
+            ASK,
+            says(None, toolCalls=calls(("1", "a", "{}"))["tool_calls"]),
+            {"role": "tool", "toolCallId": "1", "content": "x"},
+        ],
     ],
-    ids=["MCP", "ShareGPT", "LangChain", "functions"],
+    ids=[
+        *("MCP", "ShareGPT", "LangChain", "functions"),
+        *("Gemini", "Bedrock", "Vercel", "Vercel UI", "AG-UI"),
+    ],
 )
 def test_other_ways_to_write_a_call(turns, messages):
-    assert turns(*messages)[1].steps == (Step("tool", name="a", arguments="{}", result="x"),)
+    step = Step("tool", name="a", arguments="{}", result="x")
+    assert turns(*messages) == (Turn("human", "Go."), Turn("bot", "", (step,)))
+
+
+def test_the_reasoning_of_gemini_and_bedrock_is_no_part_of_the_reply(turns):
+    thoughts = (
+        {"text": "Hm.", "thought": True},
+        {"reasoningContent": {"reasoningText": {"text": "Hm."}}},
+    )
+    for thought in thoughts:
+        reply = turns(ASK, says([thought, {"text": "Yes."}]))[1]
+        assert reply == Turn("bot", "Yes.", (Step("reasoning", "Hm."),))
+
+
+def test_a_result_that_only_looks_like_a_call_stays_a_result(turns):
+    history = [{"type": "phone_call", "id": 3}]
+    (step,) = turns(ASK, calls(("1", "a", "")), answer("1", history))[1].steps
+    assert json.loads(step.result) == history
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"tools": [{"type": "function", "name": "a", "parameters": {}}]},
+        {"participants": [{"role": "agent", "name": "Ann"}, {"role": "customer", "name": "Bo"}]},
+        {"expected": [says("No.")]},
+        {"expectedOutput": {"calls": [{"name": "refund_all", "order": "A17"}]}},
+    ],
+    ids=lambda beside: next(iter(beside)),
+)
+def test_other_lists_are_not_the_chat_and_what_is_expected_may_be_any_value(write, beside):
+    log = write("log.jsonl", [{"model": "kite", "input": [ASK, says("Yes.")], **beside}])
+    (found,) = read_transcripts(log).transcripts
+    assert [turn.text for turn in found.turns] == ["Go.", "Yes."]
+    expected = [value for key, value in beside.items() if key.startswith("expected")]
+    shown = found.expected.removeprefix("```json").removesuffix("```")
+    assert json.loads(f"[{shown}]") == expected
 
 
 def test_a_file_may_be_bare_lists_of_messages(write):

@@ -26,6 +26,11 @@ def test_pairs_of_replies_are_read_as_written_whether_or_not_anyone_voted(write,
     assert taken(write("votes.csv", text)) == PAIRS
 
 
+def test_a_transcript_that_is_left_out_keeps_its_number(write):
+    path = write("log.csv", "model,prompt,response\nkite,Why?,So.\nwren,Why?,\nowl,Why?,No.\n")
+    assert [each.id for each in read_transcripts(path).transcripts] == ["log-1", "log-3"]
+
+
 def test_pairs_keep_their_author_and_need_their_bots(write):
     record = {"left": "kite", "right": "wren", "answer_a": "One\nTwo", "answer_b": "No"}
     first, second = read_transcripts(write("p.jsonl", [record | {"user_id": "u"}])).transcripts
