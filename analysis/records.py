@@ -23,6 +23,7 @@ Outcome = Literal["rated", "in_progress", "left"]
 When = Literal["before", "after"]  # The chat, or the place of one in an arm that has none.
 WHEN: tuple[When, ...] = ("before", "after")
 JUDGE = "judge"  # The rater of a judge's trial. After a colon, it also ends the trial's id.
+AWAITED = "awaited"  # The status of someone who is invited to a later wave and has not come.
 VOTES = ("a", "b", "tie", "both_bad")  # The values that an answer to a vote can take.
 
 # What an answer's value is, which decides how reports and exports treat it.
@@ -196,7 +197,10 @@ class Trial(Record):
 
 
 class Sitting(Record):
-    """One worker's visit, whether or not it reached a dialogue."""
+    """One worker's visit, whether or not it reached a dialogue.
+
+    A later wave also has one, without `entered_at`, for each person who has not come back.
+    """
 
     id: str
     rater: str

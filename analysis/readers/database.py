@@ -12,6 +12,7 @@ from analysis import records
 from analysis.dataset import Dataset
 from analysis.readers.database_records import ANSWER_FIELDS, exclusion, grouped, read_records
 from analysis.readers.judgements import read_judgements
+from analysis.readers.waves import from_assignment
 from chatbots.discovery.facts import hash_facts
 from chatbots.errors import UserError
 from surveys import models
@@ -60,7 +61,11 @@ def read_study(study: models.Study, *, platform_ids: bool = False) -> Dataset:
 
 def read_head(study: models.Study, *, platform_ids: bool = False) -> Dataset:
     """The study and its sittings, without any dialogue or trial."""
-    return Dataset(read_design(study), [], _sittings(study, platform_ids))
+    sittings = _sittings(study, platform_ids)
+    if study.follows_id:
+        first = _sittings(study.earlier[-1], platform_ids)
+        sittings = list(from_assignment(study, sittings, first))
+    return Dataset(read_design(study), [], sittings)
 
 
 def read_dialogue(dialogue: models.Dialogue) -> Dataset:
@@ -110,7 +115,6 @@ def read_design(study: models.Study) -> records.Study:
 
 
 def measures_of(protocol: Protocol) -> list[records.Measure]:
-    """A later wave may ask an item only afterwards, and still have the first wave's answers."""
     scales = {q.name: q for q in protocol.questions if isinstance(q, NumericQuestion)}
     return [
         records.Measure(

@@ -20,11 +20,15 @@ def people(dataset: Dataset, measure: Measure) -> pd.DataFrame:
     sittings = assigned(dataset)
     views = {view.trial.sitting: view for view in dataset.views()}
     own = [views.get(sitting.id) for sitting in sittings]
-    items = [view.item if view else each.item for view, each in zip(own, sittings, strict=True)]
+    items = [
+        each.item or (view.item if view else "") for view, each in zip(own, sittings, strict=True)
+    ]
     if len(set(items) - {""}) < FEWEST_ITEMS:
         shared = [view.dialogue.id if view else "" for view in own]  # By two people who met.
     else:
-        shared = [item_of(view) if view else item for view, item in zip(own, items, strict=True)]
+        shared = [
+            item or (item_of(view) if view else "") for view, item in zip(own, items, strict=True)
+        ]
 
     before, after = (measure_values(sittings, measure, when) for when in WHEN)
     standing = pd.Series(map(_standing, sittings, after.notna()), dtype=object)

@@ -10,6 +10,7 @@ import re
 COMMANDS = {
     "recruit post": "“Post places” on the Recruiting tab",
     "recruit status": "the Recruiting tab",
+    "recruit invitations": "“Download the invitations” on the Recruiting tab",
     "recruit sync": "“Sync” on the Recruiting tab",
     "recruit pause": "“Pause” on the Recruiting tab",
     "recruit resume": "“Resume” on the Recruiting tab",

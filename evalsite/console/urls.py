@@ -50,6 +50,7 @@ STUDY_PAGES: list[URLPattern | URLResolver] = [
     path("recruiting/", recruiting.recruiting_page, name="recruiting"),
     path("recruiting/post/", recruiting.post_places, name="post"),
     path("recruiting/<int:pk>/", recruiting.change_recruitment, name="recruitment"),
+    path("recruiting/<int:pk>/invitations/", recruiting.invitations, name="invitations"),
     path("recruiting/<origin:origin>/budget/", recruiting.change_budget, name="budget"),
     path("review/", review.queue_page, name="review"),
     path("review/<origin:origin>/pay/<slug:group>/", review.pay_group, name="pay"),

@@ -62,7 +62,7 @@ def _start(recruitment: Recruitment, worker: Arrival, address: str, **fields: An
     places = places_of(study, recruitment.origin)
     if is_link:
         _limit_link(recruitment, places, address_key)
-    participation = enter(study, places=places, has_place=not is_link, **fields)
+    participation = enter(study, rater=worker.rater, places=places, has_place=not is_link, **fields)
     # The marketplace may have told us of the job before the worker arrived.
     job = {"posting": worker.posting, "session_id": worker.session_id, "rater": participation.rater}
     ours = {

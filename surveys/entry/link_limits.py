@@ -48,7 +48,8 @@ def link_refusal(
         return "closed" if recruitment.status == Recruitment.Status.STOPPED else "paused"
     if places.tally.entered >= recruitment.wanted and _is_full(recruitment):
         return "full"
-    if address_key is None or recruitment.origin != Origin.LIVE:
+    # A later wave's links are personal, so nobody can use them to come twice.
+    if address_key is None or recruitment.origin != Origin.LIVE or places.study.follows_id:
         return None
     today = _from_network(recruitment, address_key).filter(
         participation__consented_at__gt=timezone.now() - timedelta(days=1)

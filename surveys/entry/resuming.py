@@ -21,7 +21,8 @@ TAB_COOKIE = "consented"  # A copy for the workers' pages, which other tabs may 
 
 def plain_link(participation: Participation) -> str:
     """The path of the link that this worker came by, unless their way in names them."""
-    if participation.worker_id.startswith(ANONYMOUS) and (found := link_submission(participation)):
+    is_unnamed = participation.worker_id.startswith(ANONYMOUS) and not participation.follows_id
+    if is_unnamed and (found := link_submission(participation)):
         return reverse("join", args=[found.recruitment.key])
     return ""
 

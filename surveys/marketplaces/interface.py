@@ -67,6 +67,7 @@ class Arrival:
     posting: Posting
     worker_id: str
     session_id: str
+    rater: str = ""  # Their pseudonym, if an earlier wave gave them one by another way in.
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,7 @@ class Recruiter(ABC):
     shortest_rejection: ClassVar[int] = 1  # In characters.
     minimum_hourly: ClassVar[dict[str, int]] = {}  # In minor units, by currency.
     shares_codes: ClassVar[bool] = False  # Whether all who finish get the same completion code.
+    invites: ClassVar[bool] = False  # Whether it can offer a later wave to chosen people alone.
 
     def __init__(self, recruitment: Recruitment) -> None:
         self.recruitment = recruitment
@@ -194,6 +196,13 @@ class Marketplace(Protocol):
         """
 
     def bonuses_paid(self, submission: Submission) -> list[int]: ...
+
+
+class InvitingMarketplace(Marketplace, Protocol):
+    """That of a recruiter that `invites`."""
+
+    def update_invitations(self) -> None:
+        """Offer a later wave to those who can now take part, and to nobody else."""
 
 
 def nothing_to_do() -> None:

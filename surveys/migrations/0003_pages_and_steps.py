@@ -227,12 +227,25 @@ class Migration(migrations.Migration):
         ),
         migrations.RunPython(copy_tokens),
         migrations.RunPython(leave_out_what_was_decided_elsewhere),
+        migrations.AddField(
+            "study",
+            "follows",
+            models.ForeignKey("surveys.study", models.PROTECT, null=True, related_name="followups"),
+        ),
         migrations.AddField("recruitment", "group_id", models.CharField(blank=True, max_length=64)),
         migrations.CreateModel(
             name="Tally",
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("study", models.ForeignKey("surveys.study", models.CASCADE, related_name="tallies")),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "study",
+                    models.ForeignKey("surveys.study", models.CASCADE, related_name="tallies"),
+                ),
                 (
                     "origin",
                     models.CharField(

@@ -16,6 +16,7 @@ LEAST_EXTENSION = timedelta(minutes=10)
 # The names of the pages that other code looks for. Their classes are in `surveys.sitting.pages`.
 CONSENT, SCREENING, WAITING = "entered", "screening", "waiting"
 CHATTING, AFTER, CLOSING = "chatting", "after", "closing"
+PREVIEW = "preview"  # The source of a researcher's own try.
 
 
 class ParticipationQuerySet(models.QuerySet["Participation"]):
@@ -63,6 +64,7 @@ class Participation(StatusModel):
     has_place = models.BooleanField(default=False)  # A marketplace already promised them one.
     skips_delays = models.BooleanField(default=False)
     chosen_arm = models.ForeignKey(Arm, models.PROTECT, null=True, related_name="+")  # Previews.
+    # In a later wave, the same person's sitting in the first one.
     follows = models.ForeignKey("self", models.PROTECT, null=True, related_name="followups")
 
     status = models.CharField(

@@ -57,6 +57,8 @@ class Study(StatusModel):
     protocol_json = models.TextField()
     weight_hashes = JSONField(default=dict)  # By the name that the protocol uses.
     transcripts_hash = models.CharField(max_length=64, blank=True, default="")  # As imported.
+    # A later wave stays with the version that it was saved for, and shares its pseudonyms.
+    follows = models.ForeignKey("self", models.PROTECT, null=True, related_name="followups")
     pseudonym_key = models.CharField(max_length=64, default=new_key)
     personas_dealt = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
@@ -70,6 +72,19 @@ class Study(StatusModel):
     @property
     def protocol(self) -> Protocol:
         return _parse(self.protocol_json)
+
+    @property
+    def earlier(self) -> list["Study"]:
+        """The waves before it, of which the first comes last."""
+        return [self.follows, *self.follows.earlier] if self.follows else []
+
+    @property
+    def waves(self) -> list["Study"]:
+        """Its first wave and all that follow from that, or else only itself."""
+        found = [(self.earlier or [self])[-1]]
+        for wave in found:
+            found += wave.followups.order_by("pk")
+        return found
 
     @property
     def is_frozen(self) -> bool:

@@ -1,6 +1,7 @@
 """Whether work counts follows from its submission's present state, whoever changed that.
 
 Work is left out while it is rejected, returned, or unpaid after a request to return it.
+Someone who withdraws from one wave of a study withdraws from them all.
 """
 
 from django.db.models import Q, QuerySet
@@ -20,6 +21,11 @@ def follow_submissions(study: Study, origin: str) -> None:
 
     Only a withdrawal replaces a reason of the researcher's own, and nothing replaces an erasure.
     """
+    for wave in study.waves:
+        _follow_in(wave, origin)
+
+
+def _follow_in(study: Study, origin: str) -> None:
     wanted = reasons_to_exclude(study, origin)
     decisions = _decisions(study, origin).values_list("kind", "message")
     derived = {RETURNED, *ELSEWHERE.values(), *(_why(*each) for each in decisions)}
@@ -30,6 +36,7 @@ def follow_submissions(study: Study, origin: str) -> None:
     for trial in trials.exclude(excluded_reason=Participation.Status.WITHDRAWN):
         if (reason := wanted.get(trial.pk, "")) == trial.excluded_reason:
             continue
+        study.lock()  # Another wave's submission may have brought us here.
         unchanged = Trial.objects.filter(pk=trial.pk, excluded_reason=trial.excluded_reason)
         if unchanged.update(excluded_reason=reason) and not reason:
             Action.objects.create(
@@ -75,7 +82,24 @@ def _reasons_by_sitting(study: Study, origin: str) -> dict[int, str]:
         message = messages.get((each.pk, kind))
         reasons[each.participation_id] = ELSEWHERE[kind] if message is None else _why(kind, message)
     withdrawn = everyone.filter(Submission.WITHDREW).values_list("participation", flat=True)
-    return reasons | dict.fromkeys(withdrawn, RETURNED)
+    return reasons | dict.fromkeys([*withdrawn, *_withdrawn_elsewhere(study, origin)], RETURNED)
+
+
+def _withdrawn_elsewhere(study: Study, origin: str) -> list[int]:
+    """A return that we asked for, or that came before consent, concerns its own wave alone."""
+    if not (others := [wave for wave in study.waves if wave != study]):
+        return []
+    returned = Submission.objects.filter(
+        Submission.WITHDREW,
+        Q(participation__status=Participation.Status.FINISHED)
+        | Q(participation__reason="returned"),
+        return_requested=False,
+        participation__study__in=others,
+        participation__origin=origin,
+        participation__consented_at__isnull=False,
+    )
+    theirs = study.participations.filter(origin=origin, rater__in=returned.values("rater"))
+    return list(theirs.values_list("pk", flat=True))
 
 
 def _decisions(study: Study, origin: str) -> QuerySet[LedgerEntry]:

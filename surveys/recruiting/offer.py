@@ -67,7 +67,7 @@ def _reason_to_hold(recruitment: Recruitment) -> str:
         return "the study is paused"
     if origin != Origin.SIMULATED:
         if not sittings_needed(study, origin):
-            return "the study's quotas are full"
+            return "nobody is left to invite" if study.follows_id else "the study's quotas are full"
         # Places were posted for bots that have stopped since, and a marketplace cannot shrink them.
         if study.stopped_bots(origin) and places_of(study, origin).unpromised() <= 0:
             return "those under way are enough for the bots that are still running"

@@ -23,6 +23,7 @@ from surveys.payments.budget import (
     stated_cap,
 )
 from surveys.payments.model_budget import explain_model_budget, worst_case
+from surveys.recruiting.invitations import unplaced_people
 from surveys.recruiting.offer import aim_of
 from surveys.sitting.demand import sittings_needed, unposted
 
@@ -98,6 +99,8 @@ def propose(
             "workers. To run it again, clone it."
         )
     unplaced = unposted(study, origin)
+    if study.follows_id:
+        unplaced = min(unplaced, unplaced_people(recruitment))
     if origin != Origin.SIMULATED and not sittings_needed(study, origin):
         raise UserError(
             f"The {origin} quotas of {study.name!r} are full, so it needs no more places. "
@@ -105,9 +108,10 @@ def propose(
         )
     require_ready(recruitment)
     if places is None and unplaced <= 0:
+        more = f" For more dialogues, raise {study.protocol.trial_kind.quota_key}."
         raise UserError(
-            f"{study.name!r} needs no more {origin} places: see `recruit status {study.name}`. "
-            f"For more dialogues, raise {study.protocol.trial_kind.quota_key}."
+            f"{study.name!r} needs no more {origin} places: see `recruit status {study.name}`."
+            + more * (not study.follows_id)
         )
     places = unplaced if places is None else places
     if not 1 <= places <= MOST_PLACES:

@@ -4,12 +4,18 @@ Every step compares first, so a sync can be cut short anywhere and run again."""
 import logging
 from contextlib import suppress
 from datetime import timedelta
+from typing import cast
 
 from django.db import transaction
 from django.db.models import Count, Max, Q, QuerySet
 from django.utils import timezone
 
-from surveys.marketplaces.interface import Marketplace, MarketplaceError, Refused
+from surveys.marketplaces.interface import (
+    InvitingMarketplace,
+    Marketplace,
+    MarketplaceError,
+    Refused,
+)
 from surveys.marketplaces.recruiters import marketplace_for
 from surveys.models import (
     LedgerEntry,
@@ -26,6 +32,7 @@ from surveys.payments.stages import EARNED, GONE, Stage, staged
 from surveys.recruiting.mirror import store_snapshot
 from surveys.recruiting.offer import HALTED, aim_of, overspending
 from surveys.sitting.demand import outstanding, sittings_allowed, sittings_needed, submissions_of
+from surveys.sitting.waves import awaited_on
 
 logger = logging.getLogger(__name__)
 State, Status = Posting.State, Recruitment.Status
@@ -148,6 +155,8 @@ class _Sync:
             self.catch_up()
         elif barred:
             self.carry_out()
+        if self.study.follows_id:
+            cast(InvitingMarketplace, self.marketplace).update_invitations()
 
     def carry_out(self) -> None:
         self.problems += ledger.carry_out_orders(self.lease, self.recruitment, self.marketplace)
@@ -191,6 +200,8 @@ class _Sync:
         wanted = outstanding(self.recruitment)
         if self.recruitment.origin == Origin.SIMULATED:
             return wanted
+        if self.study.follows_id:
+            return min(wanted, awaited_on(self.recruitment).count())
         return min(wanted, sittings_needed(self.study, self.recruitment.origin))
 
     def steer(self, posting: Posting, desired: Posting.State) -> None:

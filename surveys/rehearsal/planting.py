@@ -49,17 +49,28 @@ def effects_on_page(effects: Mapping[str, float], worker_path: str) -> list[floa
     return [effects.get(arm, 0) for arm in trial.values_list(ARM_NAME, flat=True)]
 
 
-def attitude_answers(protocol: Protocol, seed: int, effect: float | None) -> dict[str, str]:
-    """One worker's answers to the items of each outcome. `effect` is None before the chat."""
+def attitude_answers(
+    protocol: Protocol, seed: int, effect: float | None, first: Mapping[str, Any] | None = None
+) -> dict[str, str]:
+    """One worker's answers to the items of each outcome. `effect` is None before the chat.
+
+    In a later wave, their `first` answers show the attitude that they started from.
+    """
     answers: dict[str, str] = {}
-    questions = {each.name: each for each in protocol.questions}
+    questions = {q.name: q for q in protocol.questions if isinstance(q, NumericQuestion)}
     for outcome, items in protocol.outcomes.items():
         attitude, rng = seeded(seed, outcome).gauss(0, 1), seeded(seed, outcome, effect is None)
+        scale, given = (
+            questions[items[0].removeprefix("-")],
+            (first or {}).get(items[0].lstrip("-")),
+        )
+        if given is not None:
+            attitude = SDS_IN_AN_ITEM * ((given - scale.min) / (scale.max - scale.min) - 0.5)
+            attitude *= -1 if items[0].startswith("-") else 1
         if effect is not None:
             attitude = rng.gauss(STABILITY * attitude + effect, math.sqrt(1 - STABILITY**2))
         for item in items:
             question = questions[item.removeprefix("-")]
-            assert isinstance(question, NumericQuestion)
             felt = rng.gauss(-attitude if item.startswith("-") else attitude, ITEM_NOISE)
             point = question.min + (0.5 + felt / SDS_IN_AN_ITEM) * (question.max - question.min)
             passing = question.passing

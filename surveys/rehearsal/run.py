@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from channels.db import database_sync_to_async
 
@@ -14,9 +15,11 @@ from chatbots.errors import UserError
 from surveys.lib.seeds import derive_seed
 from surveys.models import Action, Origin, Participation, Recruitment, Study
 from surveys.models.model_costs import ModelCosts
+from surveys.models.participation import SCREENING
 from surveys.payments.model_budget import explain_model_budget
 from surveys.payments.payouts import pay, plan_rewards
 from surveys.payments.standing import queue
+from surveys.recruiting.invitations import require_awaited
 from surveys.recruiting.posting import post, stop
 from surveys.recruiting.proposal import propose
 from surveys.rehearsal.habits import Habits
@@ -27,6 +30,7 @@ from surveys.rehearsal.worker import SimulatedWorker
 from surveys.sandbox.server import SandboxServer
 from surveys.sitting.leaving import leave
 from surveys.sitting.looks import describe_stopping, due_look
+from surveys.sitting.waves import awaited, invitation
 from surveys.study_file.trial_kinds import TrialKind
 
 NOTICE = "Simulated workers give random ratings, so a rehearsal says nothing about the bots."
@@ -92,6 +96,8 @@ def check_rehearsable(study: Study, workers: int) -> None:
     if study.status != Study.Status.OPEN:
         cure = "Resume it" if study.status == Study.Status.PAUSED else "Clone it"
         raise UserError(f"The study {study.name!r} is {study.status}. {cure} to rehearse.")
+    if study.follows_id:
+        require_awaited(study, Origin.SIMULATED)
     if ModelCosts(study).is_used_up:
         raise UserError(*explain_model_budget(study))
     if study.has_ended_by_rule(Origin.SIMULATED):
@@ -132,7 +138,8 @@ def rehearse(
     may_stop = study.protocol.stopping or study.protocol.pay.model_budget is not None
     habits = habits or Habits(speaker=study_speaker(study))
     earlier = study.participations.filter(origin=Origin.SIMULATED).count()
-    with simulated_places(study, workers, sites[0], via, actor) as route:
+    people = _returning(study, via, workers) if study.follows_id else [{}] * workers
+    with simulated_places(study, len(people), sites[0], via, actor) as route:
         crowd = [
             SimulatedWorker(
                 study.protocol,
@@ -140,9 +147,12 @@ def rehearse(
                 sites,
                 habits,
                 name=f"{route}/{number}",
-                seed=derive_seed(study.protocol.seed, "rehearsal", number),
+                seed=derive_seed(
+                    study.protocol.seed, study.protocol.follows or "rehearsal", number
+                ),
+                **person,
             )
-            for number in range(earlier, earlier + workers)
+            for number, person in enumerate(people, earlier)
         ]
         records = asyncio.run(
             send_workers(crowd, at_once, on_done, must_stop if may_stop else None)
@@ -157,6 +167,19 @@ def rehearse(
     )
     note(study, actor, "rehearsed. " + " ".join(rehearsal.summary()))
     return rehearsal
+
+
+def _returning(study: Study, via: str, most: int) -> list[dict[str, Any]]:
+    """The simulated workers of the first wave who come back, as `SimulatedWorker` takes them."""
+    return [
+        {
+            "known_as": invitation(study, first.rater) if via == "link" else first.worker_id,
+            "first_answers": dict(
+                first.answers.filter(page=SCREENING).values_list("question", "value")
+            ),
+        }
+        for first in awaited(study, Origin.SIMULATED, via, is_local=True)[:most]
+    ]
 
 
 async def send_workers(

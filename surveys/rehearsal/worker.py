@@ -1,7 +1,7 @@
 """One simulated worker, from the door to the last page. It goes through the pages alone."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import httpx
@@ -30,9 +30,13 @@ class SimulatedWorker:
         *,
         name: str,
         seed: int,
+        known_as: str = "",
+        first_answers: Mapping[str, Any] | None = None,
     ) -> None:
+        """The last two are for someone who comes back for a later wave."""
         self.protocol, self.route, self.habits, self.seed = protocol, route, habits, seed
-        self.record = Record(route.worker_id(name))
+        self.record = Record(known_as or route.worker_id(name))
+        self.first_answers = first_answers
         self.browser = Browser(sites, self.record, habits.patience)
 
     async def run(self) -> Record:
@@ -94,7 +98,10 @@ class SimulatedWorker:
         fields = page.fill_in(self.protocol, seeded(self.seed, page.step), effects)
         if name in (SCREENING, AFTER):
             felt = attitude_answers(
-                self.protocol, self.seed, sum(effects) if name == AFTER else None
+                self.protocol,
+                self.seed,
+                sum(effects) if name == AFTER else None,
+                self.first_answers,
             )
             fields |= {item: felt[item] for item in felt.keys() & fields.keys()}
         response = await self.browser.request("POST", path, data=fields)

@@ -6,6 +6,7 @@ from surveys.models import Participation, Recruitment, Study, Submission, Trial
 from surveys.sitting.assignment import Places
 from surveys.sitting.pairs import PairPlaces
 from surveys.sitting.stored import TranscriptPairPlaces, TranscriptPlaces
+from surveys.sitting.waves import WavePlaces
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.trial_kinds import CHAT, CHAT_PAIR, TRANSCRIPT, TRANSCRIPT_PAIR, TrialKind
 
@@ -19,7 +20,7 @@ PLACES: dict[TrialKind, type[Places]] = {
 
 def places_of(study: Study, origin: str) -> Places:
     """How full the study is, by the rules of its kind of trial."""
-    return PLACES[study.protocol.trial_kind](study, origin)
+    return (WavePlaces if study.follows_id else PLACES[study.protocol.trial_kind])(study, origin)
 
 
 def sittings_allowed(protocol: Protocol, tasks: int = 0) -> int:

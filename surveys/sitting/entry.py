@@ -12,15 +12,15 @@ from chatbots.errors import UserError
 from surveys.lib.seeds import derive_seed
 from surveys.models import Arm, Breaker, Origin, Participation, Study, rows
 from surveys.models.model_costs import ModelCosts
-from surveys.models.participation import time_limit
+from surveys.models.participation import PREVIEW, time_limit
 from surveys.models.study import new_key
 from surveys.sitting.assignment import Places
 from surveys.sitting.demand import places_of
 from surveys.sitting.tasks import unmet_tasks
+from surveys.sitting.waves import invited
 
 TOKEN_SALT = "evalsite.worker"
 TOKEN_LIFETIME = timedelta(days=7)  # Following the entry link again gives a new token.
-PREVIEW = "preview"
 
 REFUSALS = {
     "paused": gettext_noop("This study is paused. It may take new participants again later."),
@@ -29,6 +29,7 @@ REFUSALS = {
     "repeat": gettext_noop(
         "You have taken part in this study already, and each person can do so only once."
     ),
+    "not_invited": gettext_noop("This study is only for people who completed its earlier part."),
     "no_bots_left": gettext_noop(
         "You have already met every partner that this study still needs. Thank you!"
     ),
@@ -54,6 +55,7 @@ def enter(
     origin: str,
     source: str,
     worker_id: str,
+    rater: str = "",
     places: Places | None = None,
     **fields: Any,
 ) -> Participation:
@@ -66,12 +68,15 @@ def enter(
         source=source,
         worker_id=worker_id,
         seed=derive_seed(study.protocol.seed, origin, tally.entered),
-        rater=study.pseudonym(source, worker_id),
+        rater=rater or study.pseudonym(source, worker_id),
         **fields,
         **time_limit(study.protocol.chat.page_seconds),
     )
     if code := refusal_code(participation, places):
         raise Refusal(code)
+    if study.follows_id and source != PREVIEW:
+        participation.follows = invited(study, origin).get(rater=participation.rater)
+        participation.arrival = participation.follows.arrival | participation.arrival
     participation.save()
     tally.entered += 1
     tally.save(update_fields=["entered"] if tally.pk else None)
@@ -97,6 +102,8 @@ def refusal_code(participation: Participation, places: Places) -> str | None:
         earlier &= {Participation.Status.SCREENED_OUT, Participation.Status.WITHDRAWN}
     if earlier:
         return "repeat"
+    if study.follows_id and not invited(study, places.origin).filter(rater=participation.rater):
+        return "not_invited"
 
     protocol = study.protocol
     exhausted = "no_bots_left" if protocol.trial_kind.has_partner else "nothing_left"

@@ -12,11 +12,10 @@ from django.utils import timezone
 
 from surveys.lib.seeds import seeded
 from surveys.models import Breaker, Dialogue, Origin, Participation, Study
-from surveys.models.participation import CHATTING, WAITING, time_limit
+from surveys.models.participation import CHATTING, PREVIEW, WAITING, time_limit
 from surveys.sitting.assignment import Places, still_waiting
 from surveys.sitting.capacity import capacity_for
 from surveys.sitting.demand import places_of
-from surveys.sitting.entry import PREVIEW
 from surveys.sitting.leaving import LONGEST_WAIT, leave
 from surveys.sitting.seating import start_chats, start_reading
 from surveys.sitting.stored import TranscriptPlaces

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from chatbots.bots.placeholders import fill, names_in, quoted
 from chatbots.conversation import Conversation
-from surveys.models import Participation
+from surveys.models import Answer, Participation
 from surveys.models.participation import SCREENING
 from surveys.study_file.protocol import Protocol
 
@@ -17,7 +17,8 @@ from surveys.study_file.protocol import Protocol
 def worker_values(protocol: Protocol, worker: Participation) -> dict[str, str]:
     """By placeholder. A question that was skipped, or a parameter that was absent, is empty."""
     values = dict.fromkeys(protocol.worker_values, "") | worker.arrival
-    for answer in worker.answers.filter(page=SCREENING) if values else ():
+    first = Answer.objects.filter(participation__in=(worker.follows_id, worker.pk), page=SCREENING)
+    for answer in first if values else ():
         is_list = isinstance(answer.value, list)
         values[answer.question] = ", ".join(answer.value) if is_list else str(answer.value)
         values[f"{answer.question}_reason"] = answer.reason

@@ -35,7 +35,7 @@ from surveys.models.study import author_pseudonyms
 from surveys.payments.standing import Stage, submissions
 from surveys.sitting.leaving import leave
 from surveys.studies.kept_reports import forget_reports, forget_uploads, kept_uploads
-from surveys.studies.lifecycle import versions_of
+from surveys.studies.lifecycle import related_studies
 from surveys.studies.materials import task_name
 
 WITHDRAWN = Participation.Status.WITHDRAWN
@@ -50,14 +50,14 @@ ERASED_MESSAGE = (
 
 @dataclass(frozen=True)
 class Person:
-    """Someone in a study and in its replaced versions, each of which has its own pseudonyms."""
+    """Someone in all of a study's waves and versions. Each version has its own pseudonyms."""
 
     study: Study
     rater: str
 
     @cached_property
     def versions(self) -> list[Study]:
-        return versions_of(self.study)
+        return related_studies(self.study)
 
     @cached_property
     def ids(self) -> set[tuple[str, str]]:
@@ -152,8 +152,8 @@ class Person:
 
 
 def find_person(study: Study, name: str) -> Person:
-    """By platform id, pseudonym or completion code, in the study or a version that it replaced."""
-    name, versions = name.replace("\0", "").strip().casefold(), versions_of(study)
+    """By platform id, pseudonym or completion code, in any wave or version of the study."""
+    name, versions = name.replace("\0", "").strip().casefold(), related_studies(study)
     coded = set(_submissions(versions).filter(code__iexact=name).values_list("rater", flat=True))
     people: dict[tuple[str, str], Person] = {}
     for version, source, worker, rater in _people(versions):

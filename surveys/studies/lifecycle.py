@@ -13,9 +13,10 @@ from pydantic_core import to_json
 
 from chatbots.errors import UserError
 from chatbots.networks.weights import weights_hash
-from surveys.database import describe_database
+from surveys.database import describe_database, prepare_database
 from surveys.lib.seen import UNSEEN, Facts, Seen
 from surveys.models import Arm, Origin, Recruitment, StoredScenario, Study
+from surveys.models.study import new_key
 from surveys.models.weights import keep_weights
 from surveys.recruiting.offer import advice_on_places
 from surveys.recruiting.posting import has_live_postings
@@ -53,6 +54,12 @@ def get_study(name: str) -> Study:
     raise UserError(f"There is no study {name!r} in {describe_database()}. {cure}")
 
 
+def stored_study(name: str) -> Study:
+    """For a study file's `follows`, which may be read before anything else needs the database."""
+    prepare_database()
+    return get_study(name)
+
+
 def is_replaced(study: Study) -> bool:
     return study.name.endswith(f"-replaced-{study.pk}")
 
@@ -62,6 +69,14 @@ def versions_of(study: Study) -> list[Study]:
     name = _first_name(study)
     others = Study.objects.filter(name__startswith=name).exclude(pk=study.pk).order_by("-pk")
     return [study, *(each for each in others if _first_name(each) == name)]
+
+
+def related_studies(study: Study) -> list[Study]:
+    """The study first, and then all its waves and versions, which may hold the same people."""
+    found = [study]
+    for each in found:
+        found += [it for it in dict.fromkeys([*versions_of(each), *each.waves]) if it not in found]
+    return found
 
 
 def file_text(study: Study) -> str:
@@ -120,7 +135,7 @@ def save_study(file: StudyFile, *, replace: bool = False, seen: Seen = UNSEEN) -
             materials = materials.without_erased(old)
             if erased := [each.id for each in materials.transcripts if not each.turns]:
                 notes.append(f"These transcripts were erased, and stay out: {', '.join(erased)}.")
-        study = _store(file.text, file.protocol, materials, hashes, status)
+        study = _store(file.text, file.protocol, materials, hashes, status, _followed(file))
         keep_attachments(study, file.attachments)
         return Saved(study, notes)
 
@@ -153,7 +168,8 @@ def clone_study(study: Study, name: str, seen: Seen = UNSEEN) -> Study:
         raise UserError(f"The study {name!r} exists already. Choose another name.")
     materials = Materials.of_study(study)
     protocol = study.protocol.model_copy(update={"name": name})
-    copy = _store(study.source, protocol, materials, study.weight_hashes, Study.Status.OPEN)
+    hashes = study.weight_hashes
+    copy = _store(study.source, protocol, materials, hashes, Study.Status.OPEN, study.follows)
     # The design is the same, and so is its hash, whichever version stored the first study.
     copy.protocol_json = _json_with_changes(study, protocol)
     copy.transcripts_hash = study.transcripts_hash
@@ -175,8 +191,17 @@ def set_status(study: Study, status: str, seen: Seen = UNSEEN) -> Study:
     return study
 
 
+def _followed(file: StudyFile) -> Study | None:
+    return get_study(file.protocol.follows) if file.protocol.follows else None
+
+
 def _store(
-    source: str, protocol: Protocol, materials: Materials, hashes: dict[str, str], status: str
+    source: str,
+    protocol: Protocol,
+    materials: Materials,
+    hashes: dict[str, str],
+    status: str,
+    follows: Study | None,
 ) -> Study:
     study = Study.objects.create(
         name=protocol.name,
@@ -184,6 +209,8 @@ def _store(
         source=with_name(source, protocol.name),
         protocol_json=protocol.model_dump_json(),
         weight_hashes=hashes,
+        follows=follows,
+        pseudonym_key=follows.pseudonym_key if follows else new_key(),
     )
     Arm.objects.bulk_create(Arm(study=study, name=name) for name in protocol.bots)
     materials.store(study)
@@ -201,6 +228,8 @@ def _protocol_changes(study: Study, file: StudyFile) -> list[str]:
     is_default = "consent" in changed and has_default_consent(file.protocol)
     if is_default and has_default_consent(parse_protocol(study.source)):
         changed.discard("consent")
+    if study.follows != _followed(file):
+        changed.add("follows")
     changed.update(Materials.of_study(study).changes_in(file))
     if not study.is_frozen and any(
         study.weight_hashes.get(name) != weights_hash(path) for name, path in file.weights.items()
@@ -270,6 +299,10 @@ def _retire(study: Study) -> list[str]:
     study.source = with_name(study.source, study.name)
     study.save(update_fields=["name", "source"])
     notes = [f"The earlier version and its dialogues are kept as {study.name}."]
+    notes += [
+        f"{wave.name} follows the earlier version. To follow this one, save its file again."
+        for wave in study.followups.exclude(status=Study.Status.CLOSED)
+    ]
     if status != Study.Status.OPEN:
         notes.append(f"The study is still {status}.")
     if running and status != Study.Status.CLOSED:

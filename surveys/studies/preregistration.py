@@ -87,10 +87,16 @@ def _question(question: BaseQuestion) -> str:
 def _conditions(study: Study) -> Iterator[str]:
     protocol = study.protocol
     kind = protocol.trial_kind
-    yield (
-        f"Workers {kind.activity}, {kind.described}, without knowing which is which. "
-        f"Trials in a sitting: {protocol.dialogues_per_sitting}."
-    )
+    if protocol.follows:
+        yield (
+            f"This is a later wave of {_text(protocol.follows)}. People keep the arm that they "
+            "were first assigned to, and their first answers are the values before."
+        )
+    else:
+        yield (
+            f"Workers {kind.activity}, {kind.described}, without knowing which is which. "
+            f"Trials in a sitting: {protocol.dialogues_per_sitting}."
+        )
     kinds = {name: getattr(bot, "model", bot.kind) for name, bot in protocol.bots.items()}
     yield "\n".join(f"- {_text(name)} ({_text(model)})" for name, model in kinds.items())
     if control := protocol.control_arms:
@@ -159,8 +165,9 @@ def _measure(question: BaseQuestion) -> str:
 
 
 def _exclusions(protocol: Protocol) -> Iterator[str]:
+    fate = "left out" if protocol.follows else "left out and replaced"
     yield (
-        "Unfinished trials and those of workers who withdraw are left out and replaced. So are "
+        f"Unfinished trials and those of workers who withdraw are {fate}. So are "
         "those that the researchers reject or exclude, and the report counts them by reason. "
         "A quality flag alone excludes nobody."
     )
@@ -179,6 +186,9 @@ def _exclusions(protocol: Protocol) -> Iterator[str]:
 
 
 def _sample(protocol: Protocol) -> Iterator[str]:
+    if protocol.follows:
+        yield f"Everyone who finished {_text(protocol.follows)} with work that counts is invited."
+        return
     rule = protocol.stopping
     quotas = ", ".join(f"{protocol.quota(bot):,} of {_text(bot)}" for bot in protocol.bots)
     counted = "finished sittings" if protocol.control_arms else "rated dialogues"

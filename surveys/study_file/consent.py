@@ -21,6 +21,10 @@ _READING = (
     f"{_OPENING} You will read some chats that took place earlier, and answer a few questions "
     "about them."
 )
+_LINKED = (
+    "It continues a study that you took part in earlier. Your answers will be linked to those "
+    "that you gave then."
+)
 _PROVIDER = "What you type may be sent to the company that runs the program that you chat with."
 _JUDGE = (
     "Afterwards, a language model may read and rate your chats. For that, they may be sent to the "
@@ -42,7 +46,7 @@ _STORED = (
 )
 PARAGRAPHS = (
     *(_PARTNER, _PROGRAM, _SOME_CHAT, _SOME_PARTNER, _NO_CHAT, _READING, _STORED),
-    *(_PROVIDER, _JUDGE, _MESSAGES, _ANSWERS),
+    *(_LINKED, _PROVIDER, _JUDGE, _MESSAGES, _ANSWERS),
 )
 
 PEOPLE = ("human", "wizard")
@@ -92,6 +96,8 @@ def _kinds(protocol: Protocol) -> set[str]:
 def _disclosures(protocol: Protocol) -> dict[str, str]:
     """Where a worker's words go: the paragraph for them, and a clause for the researcher."""
     found, kinds = {}, _kinds(protocol)
+    if protocol.follows:
+        found[_LINKED] = f"their answers are linked to those in {protocol.follows}"
     if kinds.difference(STAYS_HERE):
         names = ", ".join(name for name, bot in protocol.bots.items() if bot.kind not in STAYS_HERE)
         found[_PROVIDER] = f"what they type goes to whoever runs {names}"

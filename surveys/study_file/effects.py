@@ -22,7 +22,7 @@ def _check_limit(protocol: Protocol, question: Question) -> None:
         raise ValueError(
             f"{name} is limited to {unknown[0]!r}; use one of {', '.join(protocol.bots)}"
         )
-    if question.when in ("before", "both"):
+    if question.when in ("before", "both") and name not in protocol.first_answers:
         raise ValueError(
             f'{name} is asked before anyone has an arm; remove its key bots, or set when = "after"'
         )

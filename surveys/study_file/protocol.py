@@ -70,6 +70,8 @@ class Protocol(Section):
     quotas: dict[str, Annotated[int, Field(ge=1, le=100_000)]] = Field(default_factory=dict)
     dialogues_per_sitting: int = Field(1, ge=1, le=50)  # Side by side, it counts pairs.
     returning_workers: bool = False
+    follows: Annotated[Line | None, AnyCase] = None  # The study of which this is a later wave.
+    first_answers: tuple[str, ...] = ()  # The questions that such a wave finds answered. Filled in.
 
     chat: Chat = Chat()
     questions: tuple[Question, ...] = Field(min_length=1, max_length=50)
@@ -125,6 +127,10 @@ class Protocol(Section):
     @property
     def control_arms(self) -> list[str]:
         return [name for name, partner in self.bots.items() if partner.kind == "none"]
+
+    @property
+    def has_chat(self) -> bool:
+        return self.trial_kind.is_live and len(self.control_arms) < len(self.bots)
 
     @property
     def outcomes(self) -> dict[str, tuple[str, ...]]:

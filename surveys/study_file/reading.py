@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from django.utils.module_loading import import_string
 from django.utils.text import slugify
 from pydantic import ValidationError
 
@@ -34,11 +35,14 @@ from surveys.study_file.protocol import FORMAT, Protocol
 from surveys.study_file.scenario import Scenario, read_scenario
 from surveys.study_file.section import plain_keys
 from surveys.study_file.tasks import Task
+from surveys.study_file.waves import continued, describe_wave
 from surveys.study_file.wizard import WizardSpec
 from surveys.study_file.wording import language_warnings, wording_faults
 
 PRESETS = Path(__file__).parent.parent / "presets"
 MAX_FILE_BYTES = 200_000
+# Only a later wave needs the database, to find the study that it follows.
+FIND_STUDY = "surveys.studies.lifecycle.stored_study"
 
 
 class StudyFileError(UserError):
@@ -146,7 +150,7 @@ def parse_study_file(
             raise StudyFileError(f"{key}: an uploaded study can name only files uploaded with it")
         return path
 
-    account: list[str] = []
+    account = describe_wave(protocol)
     transcripts: list[Transcript] = []
     if protocol.transcripts:
         stored = _read_transcripts(protocol, find, kept_transcripts(protocol))
@@ -236,7 +240,12 @@ def _faults_of(key: str) -> Iterator[None]:
 
 def _validated(table: dict[str, Any]) -> Protocol:
     try:
-        protocol = with_defaults(Protocol.model_validate(table))
+        if isinstance(name := table.get("follows"), str):
+            with _faults_of("follows"):
+                earlier = import_string(FIND_STUDY)(name.strip()).protocol
+            protocol = with_defaults(continued(table, earlier))
+        else:
+            protocol = with_defaults(Protocol.model_validate(table))
         check_protocol(protocol)
     except ValidationError as error:
         raise StudyFileError(*describe_faults(error)) from error

@@ -59,11 +59,14 @@ class Spec:
 
     def _in_request(self, operation, request):
         declared = {it["name"]: it for it in operation.get("parameters", []) if it["in"] == "query"}
+        # By default OpenAPI sends each key of an object as a parameter of its own.
+        objects = [declared.pop(name)["schema"] for name in [*declared] if name == "filter"]
         query = {
             "type": "object",
             "properties": {name: it["schema"] for name, it in declared.items()},
             "required": [name for name, it in declared.items() if it.get("required")],
-            "additionalProperties": False,
+            "allOf": objects or [True],
+            "unevaluatedProperties": False,
         }
         given = {
             name: int(text) if query["properties"].get(name, {}).get("type") == "integer" else text

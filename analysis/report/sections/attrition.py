@@ -147,7 +147,8 @@ def _chart(data: ReportData, people: pd.DataFrame) -> Chart | None:
             ]
         )
     trunk, aside = [[f"Assigned: {count(len(people))}"]], []
-    if data.study.protocol:  # A file does not say who came before assignment.
+    # Neither a file nor a later wave says who came before assignment.
+    if data.study.protocol and not data.study.protocol.follows:
         trunk.insert(0, [f"Entered: {count(len(data.dataset.sittings))}"])
         others = [each for each in data.dataset.sittings if not each.bot]
         aside = [f"Not assigned: {count(len(others))}", *_reasons(map(_reason, others))]

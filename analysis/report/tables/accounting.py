@@ -71,7 +71,7 @@ def _flow(dataset: Dataset) -> Table:
     if dataset.study.protocol:
         medians, currency = time_and_pay(dataset), dataset.study.currency
         lines = [
-            ("Sittings entered", len(sittings), 0),
+            ("Sittings entered", sum(bool(sitting.entered_at) for sitting in sittings), 0),
             ("Sittings consented", sum(bool(sitting.consented_at) for sitting in sittings), 0),
             ("Sittings that reached a chat", len({view.trial.sitting for view in views}), 0),
             ("Sittings finished", sum(sitting.status == "finished" for sitting in sittings), 0),

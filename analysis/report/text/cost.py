@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from analysis.records import AWAITED
 from analysis.report.data import ReportData
 from analysis.report.table import count
 from analysis.results.model_costs import cost_of_chats
@@ -87,5 +88,7 @@ def is_running(data: ReportData) -> bool:
     """Whether more ratings are still wanted, and the researcher could choose when to stop."""
     if data.study.status not in ("open", "paused"):
         return False
+    if data.study.protocol and data.study.protocol.follows:
+        return any(each.status in (AWAITED, "under_way") for each in data.dataset.sittings)
     have = analysed_sizes(data)
     return any(have[bot] < wanted for bot, wanted in quotas(data).items())

@@ -109,7 +109,13 @@ def _chatting(data: ReportData, protocol: Protocol) -> Iterator[str]:
         met = f"{each} of {total} partners per sitting, drawn at random among the least filled"
     else:
         met = f"all {total} partners, in counterbalanced order" if total > 1 else "one partner"
-    if data.effects and total > 1:
+    if protocol.follows:
+        yield (
+            f"This was a later wave, open to those who had finished {protocol.follows}. Each kept "
+            f"their arm and their first answers. In this wave the arms were "
+            f"{_partners(protocol.bots)}."
+        )
+    elif data.effects and total > 1:
         yield (
             f"After consenting and the first questions, each was assigned to one of {total} arms, "
             f"drawn at random among the least filled: {_partners(protocol.bots)}."
@@ -170,7 +176,7 @@ def recruiting(data: ReportData) -> str:
     if data.origin == "simulated":
         workers = plural(people, "simulated worker")
         return f"This was a rehearsal with {workers}, whose answers were made up."
-    routes = listed(sorted({SOURCES.get(sitting.source, sitting.source) for sitting in sittings}))
+    routes = listed(sorted({SOURCES.get(s.source, s.source) for s in sittings if s.entered_at}))
     if data.origin == "pilot":
         return f"This was a pilot with {plural(people, 'participant')}, in previews or a sandbox."
     return f"We recruited {plural(people, 'participant')}{routes and f' through {routes}'}."

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_GET, require_POST
 from chatbots.errors import UserError
 from evalsite.console.confirming import Terms, report_back
 from evalsite.console.pages import (
+    attachment,
     chosen_origin,
     cleaned,
     go,
@@ -26,6 +27,7 @@ from surveys.models import Origin, Recruitment, Study
 from surveys.payments import standing
 from surveys.payments.budget import cap_of, currency_of, set_budget
 from surveys.recruiting import posting
+from surveys.recruiting.invitations import invitation_list
 from surveys.recruiting.mismatches import mismatches
 from surveys.recruiting.offer import Offer, advice_on_places, offer_of
 from surveys.recruiting.preflight import preflight
@@ -175,6 +177,13 @@ def change_recruitment(request: HttpRequest, study: Study, pk: int) -> HttpRespo
     change, done = CHANGES[action]
     change(recruitment, request.user.get_username(), seen_by(request))
     return _report_offer(request, recruitment, done, meant_to_open=action == "resume")
+
+
+@require_GET
+@study_view
+def invitations(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
+    text = invitation_list(get_object_or_404(study.recruitments, pk=pk))
+    return attachment(f"{study.name}-invitations.csv", "text/csv; charset=utf-8", text)
 
 
 @require_POST

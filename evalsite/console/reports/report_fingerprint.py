@@ -26,6 +26,7 @@ def fingerprint(study: models.Study) -> str:
     state = [
         models.Study.objects.filter(pk=study.pk).values().get(),
         study.judgements.aggregate(Count("pk"), Max("created_at"), Sum("completion_tokens")),
+        study.follows and fingerprint(study.follows),
         (unavailable_reason(), detector_folder()),
         trials.aggregate(Count("pk"), Count("rated_at"), Count("left_at")),
         sorted(trials.exclude(excluded_reason="").values_list("pk", "excluded_reason")),

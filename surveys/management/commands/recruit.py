@@ -13,6 +13,7 @@ from surveys.models import Origin
 ACTIONS: dict[str, tuple[Callable[[Terminal], None], str]] = {
     "post": (places.post, "Offer places, or add more."),
     "publish": (places.publish, "Put a draft on offer."),
+    "invitations": (places.invitations, "Print whom a later wave waits for, as CSV."),
     "status": (places.status, "Show places, money and loose ends, as last synced."),
     "sync": (places.sync, "Read the marketplace, finish stored orders and refill places."),
     "pause": (places.pause, "Take the free places off offer for now."),
@@ -40,6 +41,7 @@ VIA = {"type": str.lower, "choices": RECRUITERS}
 ARGUMENTS: list[tuple[str, str, dict[str, Any]]] = [
     ("--via", "post", {**VIA, "required": True}),
     ("--via", "status sync pause resume stop", {**VIA, "help": "Default: all."}),
+    ("--via", "invitations", {**VIA, "help": "Default: the last that was posted."}),
     ("--places", "post", {"type": int, "help": "Default: all that the study still needs."}),
     ("--endpoint", "post", {"help": "local (default), live, sandbox (AWS) or manual (Prolific)."}),
     ("--budget", "post", {"metavar": "AMOUNT", "help": "The cap on spending, fees included."}),

@@ -1,4 +1,4 @@
-"""post, status, sync, pause, resume, stop and budget."""
+"""post, invitations, status, sync, pause, resume, stop and budget."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from surveys.payments.budget import set_budget
 from surveys.payments.model_budget import explain_model_budget
 from surveys.recruiting import posting
 from surveys.recruiting import sync as syncing
+from surveys.recruiting.invitations import invitation_list
 from surveys.recruiting.mismatches import mismatches
 from surveys.recruiting.offer import advice_on_places, offer_of
 from surveys.recruiting.preflight import preflight
@@ -57,6 +58,10 @@ def _preflight(terminal: Terminal, recruitment: Recruitment) -> None:
         )
     if any(finding.blocks for finding in findings):
         raise UserError("Workers could not take part, so nothing was posted. Mend what failed.")
+
+
+def invitations(terminal: Terminal) -> None:
+    terminal.say(*invitation_list(terminal.recruitments()[-1]).splitlines())
 
 
 def status(terminal: Terminal) -> None:

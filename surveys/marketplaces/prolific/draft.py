@@ -58,6 +58,8 @@ def _filters(recruitment: Recruitment) -> list[dict[str, Any]]:
         recruitment__in=alike.filter(study=study), submissions__isnull=False
     )
     filters = dict(study.protocol.recruiting.prolific.filters)
+    if study.follows_id:
+        filters["participant_group_allowlist"] = (recruitment.group_id,)
     for name, ids in (
         ("custom_blocklist", blocked.exclude(worker_id="").values_list("worker_id", flat=True)),
         ("previous_studies_blocklist", earlier.values_list("remote_id", flat=True)),

@@ -10,6 +10,7 @@ from surveys.marketplaces.interface import Refused, Snapshot, Work, nothing_to_d
 from surveys.marketplaces.money import decimal_text, show_money
 from surveys.marketplaces.prolific.client import Client, NotFound
 from surveys.marketplaces.prolific.draft import draft_for
+from surveys.marketplaces.prolific.group import keep_group
 from surveys.marketplaces.prolific.recruiter import AT_WORK, ProlificRecruiter
 from surveys.models import LedgerEntry, Posting, Recruitment, Submission
 
@@ -33,6 +34,10 @@ STATES = {"UNPUBLISHED": State.DRAFT, "PAUSED": State.PAUSED}
 STOPPED_THERE = (
     "The study was stopped on Prolific, which cannot restart it. Stop recruiting here too, "
     "and then post the places that are still needed."
+)
+GROUP_DELETED = (
+    "The study's participant group was deleted on Prolific, so nobody is offered it. Stop "
+    "recruiting here, and then post the places that are still needed."
 )
 CATEGORIES = {"too_quick": "TOO_QUICKLY"}  # The others differ only in letter case.
 
@@ -129,6 +134,14 @@ class ProlificMarketplace:
         found = self.client.ask("GET", f"submissions/{submission.session_id}/")
         return [round(amount) for amount in found.get("bonus_payments") or []]
 
+    def update_invitations(self) -> None:
+        try:
+            if self.recruitment.group_id:  # The first draft makes it.
+                keep_group(self.recruitment)
+        except NotFound:
+            if self.recruitment.status != Recruitment.Status.STOPPED:
+                raise Refused(GROUP_DELETED) from None
+
     def _order(self, method: str, path: str, body: Any = None) -> None:
         self.client.send(method, path, body)
 
@@ -169,6 +182,8 @@ class ProlificMarketplace:
         for study in self.client.list_all("studies/") if again else []:
             if study.get("internal_name") == name:
                 return partial(str, study["id"])
+        if self.recruitment.study.follows_id:
+            keep_group(self.recruitment)
         draft = {**draft_for(self.recruitment, entry), "internal_name": name}
         return lambda: self.client.send("POST", "studies/", draft)["id"]
 

@@ -53,6 +53,7 @@ class ProlificRecruiter(Recruiter):
     }
     marketplace = "surveys.marketplaces.prolific.marketplace.ProlificMarketplace"
     shares_codes = True
+    invites = True
     shortest_rejection = 100
     minimum_hourly = {"USD": 800, "GBP": 600}
 
@@ -94,7 +95,7 @@ class ProlificRecruiter(Recruiter):
                 f"Participants get {allowed} minutes, the least that Prolific allows for a study "
                 f"of {plural(protocol.pay.minutes, 'minute')}, although max_minutes is lower."
             )
-        funds = self.client.ask("GET", f"workspaces/{self._workspace()}/balance/")
+        funds = self.client.ask("GET", f"workspaces/{self.workspace()}/balance/")
         # The sandbox's play money is in whichever currency the study likes.
         if funds["currency_code"] != currency and not self.recruitment.is_local:
             raise UserError(
@@ -109,7 +110,7 @@ class ProlificRecruiter(Recruiter):
         total = self.client.ask("POST", "study-cost-calculator/", asked)["total_cost"]
         return math.ceil(total / places) - reward
 
-    def _workspace(self) -> str:
+    def workspace(self) -> str:
         if project := self.project():
             return self.client.ask("GET", f"projects/{project}/")["workspace"]
         workspaces = self.client.list_all("workspaces/")
@@ -192,8 +193,11 @@ class ProlificRecruiter(Recruiter):
         if not self.recruitment.by_hand:
             sandbox = self.recruitment.sandbox_url
             return [f"Take the study as a participant at {sandbox}"] if sandbox else []
+        study = self.recruitment.study
+        allowlist = f"Give it a custom allowlist of the ids in `recruit invitations {study.name}`."
         return [
             f"On Prolific, paste this as the study's URL: {self.study_url()}",
+            *[allowlist] * bool(study.follows_id),
             *(
                 f"Add the completion code {self.code(outcome)} ({outcome}), with the action "
                 + ('"Request a return".' if why else '"Manually review".')

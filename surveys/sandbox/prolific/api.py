@@ -15,6 +15,7 @@ from surveys.sandbox.prolific.market import (
     PROJECT,
     WORKSPACE,
     BonusBatch,
+    Group,
     ProlificMarket,
     Study,
     Submission,
@@ -42,6 +43,11 @@ ROUTES = {
     "POST submissions/ID/request-return/": "request_return",
     "POST submissions/bonus-payments/": "set_up_bonuses",
     "POST bulk-bonus-payments/ID/pay/": "pay_bonuses",
+    "GET participant-groups/": "list_groups",
+    "POST participant-groups/": "create_group",
+    "GET participant-groups/ID/participants/": "list_members",
+    "POST participant-groups/ID/participants/": "add_members",
+    "DELETE participant-groups/ID/participants/": "remove_members",
 }
 # For each action, the statuses that allow it and the status that follows.
 SUBMISSION_MOVES = {
@@ -50,7 +56,7 @@ SUBMISSION_MOVES = {
     "UNREJECT": (("REJECTED",), "AWAITING REVIEW"),
     "UNRETURN": (("RETURNED",), "AWAITING REVIEW"),
 }
-SUCCESS = {"create_study": 201, "set_up_bonuses": 201, "pay_bonuses": 202}
+SUCCESS = {"create_study": 201, "create_group": 201, "set_up_bonuses": 201, "pay_bonuses": 202}
 
 
 class ApiError(Exception):
@@ -260,6 +266,33 @@ class ProlificApi:
         for participant, submission, amount in lines:
             self.market.pay("bonus", participant, submission, amount, self.now)
         return "The bonuses will be paid shortly."
+
+    def list_groups(self) -> Json:
+        return {"results": [{"id": id, "name": it.name} for id, it in self.market.groups.items()]}
+
+    def create_group(self) -> Json:
+        asked, group_id = schemas.Group.model_validate(self.body), new_id()
+        if asked.workspace_id != WORKSPACE:
+            raise ApiError("No such workspace.", 404)
+        self.market.groups[group_id] = Group(name=asked.name)
+        return {"id": group_id, "name": asked.name}
+
+    def list_members(self, group_id: str) -> Json:
+        return {"results": [{"participant_id": each} for each in sorted(self._members(group_id))]}
+
+    def add_members(self, group_id: str) -> Json:
+        self._members(group_id).update(schemas.Members.model_validate(self.body).participant_ids)
+        return self.list_members(group_id)
+
+    def remove_members(self, group_id: str) -> Json:
+        ids = schemas.Members.model_validate(self.body).participant_ids
+        self._members(group_id).difference_update(ids)
+        return self.list_members(group_id)
+
+    def _members(self, group_id: str) -> set[str]:
+        if group_id not in self.market.groups:
+            raise ApiError("No such participant group.", 404)
+        return self.market.groups[group_id].members
 
     def _study(self, study_id: str) -> Study:
         if study_id not in self.market.studies:

@@ -97,6 +97,11 @@ class Study(BaseModel):
         return [value for each in chosen for value in each.get("selected_values", [])]
 
 
+class Group(BaseModel):
+    name: str
+    members: set[str] = set()
+
+
 class BonusBatch(BaseModel):
     study: str
     lines: list[tuple[str, str, int]]  # Participant, submission, cents.
@@ -107,6 +112,7 @@ class ProlificMarket(BaseModel):
     currency: str = "USD"
     studies: dict[str, Study] = {}
     batches: dict[str, BonusBatch] = {}
+    groups: dict[str, Group] = {}
 
     def held(self) -> int:
         return sum(
@@ -165,6 +171,9 @@ class ProlificMarket(BaseModel):
         if participant in study.selected("custom_blocklist") or set(earlier) & set(
             study.selected("previous_studies_blocklist")
         ):
+            return "You are not eligible for this study."
+        groups = [self.groups.get(each) for each in study.selected("participant_group_allowlist")]
+        if groups and not any(group and participant in group.members for group in groups):
             return "You are not eligible for this study."
         if study.status != "ACTIVE" or not study.untaken:
             return "This study has no places left."

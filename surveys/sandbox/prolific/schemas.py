@@ -131,6 +131,15 @@ class ReturnRequest(Body):
     request_return_reasons: list[str] = Field(min_length=1)
 
 
+class Group(Body):
+    workspace_id: str
+    name: str = Field(min_length=1)
+
+
+class Members(Body):
+    participant_ids: list[str]
+
+
 class Bonuses(Body):
     study_id: str
     csv_bonuses: str

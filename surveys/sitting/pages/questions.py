@@ -30,7 +30,8 @@ class Screening(QuestionPage):
     part = Part.START
 
     def questions(self) -> list[Question]:
-        return self.protocol.questions_asked("before")
+        answered = self.protocol.first_answers if self.sitting.follows_id else ()
+        return [q for q in self.protocol.questions_asked("before") if q.name not in answered]
 
     def submit(self, answers: list[Answer]) -> bool:
         self.store(answers)
