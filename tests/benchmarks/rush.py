@@ -3,7 +3,7 @@
     python -m tests.benchmarks.rush [--workers N] [--ramp SECONDS] [--via prolific]
 
 One `serve` runs on SQLite with its default settings. The model takes 5 to 10 seconds, and a second
-study, whose model takes 0.2 seconds, runs meanwhile.
+study, whose model takes 0.2 seconds and is not streamed, runs meanwhile.
 """
 
 import argparse
@@ -30,11 +30,12 @@ MESSAGE_SECONDS = 20  # From one of a worker's messages to the next, on average.
 MODEL_SECONDS = {"slow": (5, 10), "quick": (0.2, 0.2)}
 QUICK_WORKERS, REFRESH_SECONDS = 5, 10
 EVENTS = 100
-REPLY = (
+PARAGRAPHS = (
     "## A plan\n\nHere is **one way** to do it, with `a little code` and some more words.\n\n"
     + "".join(f"{n}. Take the *next* step, and see whether it has helped.\n" for n in range(1, 9))
     + "\nThat is all there is to it, but do ask again if anything is still unclear to you.\n\n"
-) * 2
+)
+REPLY = (2 * PARAGRAPHS)[:1000]  # The default pace shows this much in the model's shortest time.
 
 
 def serve_model(listener):
@@ -51,6 +52,10 @@ def serve_model(listener):
     async def answer(request):
         asked, started = await request.json(), time.perf_counter()
         seconds = float(asked["messages"][-1]["content"].split()[-1])
+        if not asked.get("stream"):
+            await asyncio.sleep(seconds)
+            choice = {"message": {"content": REPLY}, "finish_reason": "stop"}
+            return web.json_response({"model": "m", "choices": [choice]})
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
         for sent, each in enumerate(events, 1):
@@ -68,7 +73,7 @@ def make(model, url):
     from tests.support.studies import make_study
 
     bot = {"kind": "openai", "model": model, "base_url": url}
-    chat = {"markdown": True, "stream": True, "min_turns": 30, "max_turns": 30}
+    chat = {"markdown": True, "stream": model == "slow", "min_turns": 30, "max_turns": 30}
     keys = {"tasks": "builtin", "dialogues_per_bot": 1000, "chat": chat, "personas": "none"}
     return make_study(name=model, bots={"a": bot, "b": bot}, **keys)
 
