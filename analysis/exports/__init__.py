@@ -7,8 +7,8 @@ from pathlib import Path
 from analysis.exports import jsonl, parlai, preferences, sound_pairs, spreadsheets
 from analysis.exports.files import spooled
 from analysis.exports.records import Piece, Records
-from analysis.report.saving import all_or_none
 from chatbots.errors import UserError
+from chatbots.files.saving import all_or_none
 
 
 @dataclass(frozen=True)

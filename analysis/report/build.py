@@ -14,7 +14,6 @@ from analysis.report.findings import comparison_findings
 from analysis.report.formats import FORMATS, markdown_text
 from analysis.report.opening import opening
 from analysis.report.page import render_page
-from analysis.report.saving import all_or_none
 from analysis.report.section import Section
 from analysis.report.sections import SECTIONS
 from analysis.report.sections.datasheet import datasheet_table
@@ -27,6 +26,7 @@ from analysis.report.text.methods import methods
 from analysis.results.primary import analysis_plan
 from analysis.rows import choose_rating, scored_rows
 from chatbots.errors import UserError
+from chatbots.files.saving import all_or_none
 
 # A report lists its files in its page, so that the next one in that folder can remove them.
 FILE_LIST = re.compile(r'<meta name="evalsite-files" content="([\w. ]+)">')

@@ -19,6 +19,7 @@ from chatbots.discovery import build_fact_pool
 from chatbots.discovery.human_model import HumanModel, load_speaking_model
 from chatbots.discovery.simulation import NOISE_SHAPE, Draws, build_simulator
 from chatbots.evaluation.result import Result, Row
+from chatbots.files.saving import all_or_none
 from chatbots.networks.batch import Example
 from chatbots.progress import STDERR
 from chatbots.text import tokenise
@@ -127,5 +128,5 @@ def draw_accuracies(rows: list[Row], chance: float, path: Path) -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=5, frameon=False)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=150)
+    with all_or_none(path) as draft:
+        figure.savefig(draft(path), format=path.suffix[1:] or "png", dpi=150)

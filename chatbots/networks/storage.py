@@ -44,13 +44,12 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 def save_model(model: Model, folder: Path, training: dict[str, Any] | None = None) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     tensors = {name: t.cpu().half().contiguous() for name, t in model.network.state_dict().items()}
     words = "".join(f"{word}\n" for word in model.vocabulary.words)
-    weights.replace_file(folder / weights.TENSOR_FILE, save(tensors))
-    weights.replace_file(folder / weights.VOCABULARY_FILE, words.encode())
     stored = weights.StoredConfig(network=model.network.config, training=training or {})
-    weights.write_stored(folder, stored)
+    weights.write_stored(
+        folder, stored, {weights.TENSOR_FILE: save(tensors), weights.VOCABULARY_FILE: words}
+    )
 
 
 def load_model(name_or_dir: str | Path, device: str = "auto") -> Model:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel, PositiveFloat
 
 from chatbots.errors import UserError
+from chatbots.files.saving import write_together
 from chatbots.networks.config import NETWORKS, SHIPPED_WEIGHTS, EncoderConfig, NetworkConfig
 
 FORMAT_VERSION = 1
@@ -99,8 +101,10 @@ def read_encoder_config(name_or_dir: str | Path) -> EncoderConfig | None:
     return stored.listener if isinstance(stored, StoredListener) else None
 
 
-def write_stored(folder: Path, stored: StoredConfig | StoredListener) -> None:
-    replace_file(folder / CONFIG_FILE, (stored.model_dump_json(indent=2) + "\n").encode())
+def write_stored(
+    folder: Path, stored: StoredConfig | StoredListener, files: Mapping[str, str | bytes] = {}
+) -> None:
+    write_together(folder, {**files, CONFIG_FILE: stored.model_dump_json(indent=2) + "\n"})
 
 
 def fitted_temperature(name_or_dir: str | Path) -> float:
@@ -116,10 +120,3 @@ def fitted_temperature(name_or_dir: str | Path) -> float:
 def save_temperature(name_or_dir: str | Path, temperature: float) -> None:
     stored = read_stored(name_or_dir).model_copy(update={"temperature": temperature})
     write_stored(locate_weights(name_or_dir), stored)
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    """An interruption leaves the old file whole."""
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(content)
-    partial.replace(path)

@@ -14,6 +14,7 @@ from safetensors.numpy import load, save
 
 from chatbots.conversation import Turn
 from chatbots.errors import UserError
+from chatbots.files.saving import write_together
 from chatbots.self_assessment.availability import SETTING, detector_folder, unavailable_reason
 from chatbots.self_assessment.exchanges import Exchange, find_exchanges
 
@@ -94,9 +95,8 @@ class Detector:
         return UNSURE[0] <= probability <= UNSURE[1]
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / WEIGHTS_FILE).write_bytes(self._tensors())
-        (folder / CARD_FILE).write_text(self.card.model_dump_json(indent=2) + "\n", "utf-8")
+        card = self.card.model_dump_json(indent=2) + "\n"
+        write_together(folder, {WEIGHTS_FILE: self._tensors(), CARD_FILE: card})
 
     @classmethod
     def read(cls, folder: Path) -> "Detector":

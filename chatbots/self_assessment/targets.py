@@ -15,6 +15,7 @@ from sklearn.svm import LinearSVC
 
 from chatbots.errors import UserError
 from chatbots.evaluation.result import Result
+from chatbots.files.saving import write_whole
 from chatbots.self_assessment.availability import SHIPPED
 from chatbots.text import tokenise
 
@@ -40,7 +41,7 @@ class TargetTyper:
         return cls(svm.fit(_features(questions), types).coef_.T.astype(np.float16))
 
     def save(self, path: Path) -> None:
-        path.write_bytes(save({"weights": np.ascontiguousarray(self.weights)}))
+        write_whole(path, save({"weights": np.ascontiguousarray(self.weights)}))
 
     def __call__(self, questions: Sequence[str]) -> list[str]:
         scores = _features(questions) @ self.weights.astype(np.float32)

@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from chatbots.errors import UserError
-from chatbots.networks.weights import replace_file
+from chatbots.files.saving import write_whole
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 FORMAT_VERSION = 1
@@ -23,7 +23,7 @@ def save_checkpoint(
         tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
     metadata = {"format": str(FORMAT_VERSION), "record": json.dumps(record)}
     on_cpu = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-    replace_file(folder / CHECKPOINT_FILE, save(on_cpu, metadata))
+    write_whole(folder / CHECKPOINT_FILE, save(on_cpu, metadata))
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:

@@ -60,10 +60,9 @@ def train_listener(kind: str, train: Path, valid: Sequence[Path], out: Path, see
 
     files = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in (train, *valid)}
     training = {"seed": seed, "speakers": len(speakers), "loss": round(loss, 4), "files": files}
-    out.mkdir(parents=True, exist_ok=True)
-    weights.replace_file(out / weights.TENSOR_FILE, save(listener.head.state_dict()))
     fitted = config.model_copy(update={"scale": scale})
-    weights.write_stored(out, weights.StoredListener(listener=fitted, training=training))
+    stored = weights.StoredListener(listener=fitted, training=training)
+    weights.write_stored(out, stored, {weights.TENSOR_FILE: save(listener.head.state_dict())})
     return loss
 
 

@@ -8,6 +8,7 @@ from rich.progress import track
 
 from chatbots.corpora.files import read_lines
 from chatbots.errors import UserError
+from chatbots.files.saving import all_or_none
 from chatbots.hub import load_pretrained, require_transformers
 from chatbots.progress import STDERR
 
@@ -57,7 +58,11 @@ def write_encoder_vectors(encoder: str, words: Iterable[str], path: Path) -> int
     tokenizer, model = load_pretrained("AutoModel", encoder)
     own = sorted(tokenizer.vocab, key=tokenizer.vocab.get)
     ordered = list(dict.fromkeys([*words, *(w for w in own if w.isascii() and w.isalpha())]))
-    with path.open("w", encoding="utf-8") as file, torch.inference_mode():
+    with (
+        all_or_none(path) as draft,
+        draft(path).open("w", encoding="utf-8") as file,
+        torch.inference_mode(),
+    ):
         for start in track(range(0, len(ordered), 128), "Encoding words", console=STDERR):
             chunk = ordered[start : start + 128]
             inputs = tokenizer(chunk, padding=True, return_tensors="pt")

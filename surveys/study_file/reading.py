@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from chatbots.bots.spec import BotSpec, NetworkSpec
 from chatbots.discovery import normalise_fact
 from chatbots.errors import UserError
+from chatbots.files.saving import write_whole
 from chatbots.networks.config import SHIPPED_WEIGHTS
 from chatbots.networks.weights import locate_weights
 from chatbots.personas import Persona, builtin_personas
@@ -97,8 +98,7 @@ def write_preset(preset: str, path: Path) -> None:
     text = preset_text(preset).replace(f'name = "{preset}"', f'name = "{name}"', 1)
     if path.exists():
         raise UserError(f"{path} exists already. Choose another path, or remove it first.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
+    write_whole(path, text)
 
 
 def read_study_file(

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from chatbots.errors import UserError
+from chatbots.files.saving import write_whole
 from chatbots.management.base import Command as BaseCommand
 from chatbots.transcripts import TranscriptFile
 from surveys.chat.bot_checks import check_bots, check_study_bots
@@ -119,8 +120,7 @@ class Command(BaseCommand):
                 "surveys/preregistration.html",
                 {"title": f"Preregistration of {study.name}", "text": page},
             )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(page, encoding="utf-8")
+        write_whole(path, page)
         self.stdout.write(f"Wrote {path}. The design's hash is {design_hash(study)}.")
         if not study.protocol.analysis.primary:
             self.stdout.write("The study names no `primary` question under [analysis]. Add one.")

@@ -1,9 +1,11 @@
 """pay, bonus, lists, settle, ledger and log."""
 
+from django.db import transaction
 from rich.console import Console
 from rich.progress import Progress
 
 from chatbots.errors import UserError
+from chatbots.files.saving import all_or_none
 from surveys.management.recruiting.terminal import Terminal
 from surveys.marketplaces.money import minor_units, show_money
 from surveys.models import LedgerEntry, Submission
@@ -85,15 +87,16 @@ def lists(terminal: Terminal) -> None:
         raise UserError(
             f"{folder} is not empty, and an old list could be paid twice. Name another."
         )
-    if folder:
-        folder.mkdir(parents=True, exist_ok=True)
-    batch = give_out(study, terminal.origin, wanted.last, terminal.actor)
+    # A batch whose lists cannot be written is not given out, and no list appears before it is.
+    with all_or_none(folder) as draft, transaction.atomic():
+        batch = give_out(study, terminal.origin, wanted.last, terminal.actor)
+        texts = settling.payment_lists(batch.waiting)
+        for name, text in texts.items() if folder else ():
+            draft(folder / name).write_text(text, encoding="utf-8")
     terminal.say(f"{_describe(batch)}.")
     if wanted.given_at:
         terminal.say("Warning: this batch has been written before. Do not pay it twice.")
-    for name, text in settling.payment_lists(batch.waiting).items():
-        if folder:
-            (folder / name).write_text(text, encoding="utf-8")
+    for name, text in texts.items():
         terminal.say(f"Wrote {folder / name}" if folder else f"# {name}\n{text}")
     others = [each for each in unpaid if each.number != batch.number]
     terminal.say(

@@ -1,7 +1,7 @@
-"""Writing a report's or an export's files so that a full disk spoils none of them."""
+"""Writing files so that a full disk spoils none of them."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
@@ -37,3 +37,19 @@ def all_or_none(destination: Path) -> Iterator[Callable[[Path], Path]]:
     finally:
         for written in drafts.values():
             written.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    with all_or_none(path) as draft:
+        draft(path).write_bytes(_encoded(content))
+
+
+def write_together(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """For files that make sense only with each other, such as weights and their vocabulary."""
+    with all_or_none(folder) as draft:
+        for name, content in files.items():
+            draft(folder / name).write_bytes(_encoded(content))
+
+
+def _encoded(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content
