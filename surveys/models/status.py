@@ -1,7 +1,7 @@
 """Statuses that change only along a table of allowed moves."""
 
-from collections.abc import Collection, Mapping
-from typing import Any, ClassVar
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 from django.db import models
 
@@ -20,12 +20,20 @@ class StatusModel(models.Model):
 
     def move(self, status: str, **fields: Any) -> None:
         """Store the new status and `fields`. The row must still have the status that we read."""
-        name = type(self).__name__
-        if status not in self.MOVES.get(self.status, ()):
-            raise ForbiddenMove(f"{name} {self.pk} cannot go from {self.status} to {status}")
-        rows: models.Manager[Any] = type(self)._base_manager
-        unchanged = rows.filter(pk=self.pk, status=self.status)
-        if not unchanged.update(status=status, **fields):
-            raise ForbiddenMove(f"{name} {self.pk} is no longer {self.status}")
-        for field, value in {"status": status, **fields}.items():
-            setattr(self, field, value)
+        self.move_all([self], status, **fields)
+
+    @classmethod
+    def move_all(cls, rows: Sequence[Self], status: str, **fields: Any) -> None:
+        """Move several rows in a transaction, with one query for each status that they leave."""
+        stored: models.Manager[Any] = cls._base_manager
+        for before in {row.status for row in rows}:
+            ids = [row.pk for row in rows if row.status == before]
+            if status not in cls.MOVES.get(before, ()):
+                raise ForbiddenMove(f"{cls.__name__} {ids[0]} cannot go from {before} to {status}")
+            unchanged = stored.filter(pk__in=ids, status=before)
+            if unchanged.update(status=status, **fields) < len(ids):
+                named = " or ".join(map(str, ids))
+                raise ForbiddenMove(f"{cls.__name__} {named} is no longer {before}")
+        for row in rows:
+            for field, value in {"status": status, **fields}.items():
+                setattr(row, field, value)

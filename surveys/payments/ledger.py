@@ -1,7 +1,7 @@
 """Every order is stored first and carried out afterwards, so that a crash loses none and a
 repeat doubles none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -41,9 +41,13 @@ REOPENS: dict[str, list[str]] = {
 
 
 def entries_of(study: Study, origin: str) -> QuerySet[LedgerEntry]:
-    return LedgerEntry.objects.filter(
-        posting__recruitment__study=study, posting__recruitment__origin=origin
-    ).select_related("posting__recruitment__study", "submission")
+    return (
+        LedgerEntry.objects.filter(
+            posting__recruitment__study=study, posting__recruitment__origin=origin
+        )
+        .select_related("submission")
+        .prefetch_related("posting__recruitment__study")
+    )
 
 
 def unfinished(recruitment: Recruitment) -> QuerySet[LedgerEntry]:
@@ -58,46 +62,64 @@ def places_on_order(recruitment: Recruitment) -> QuerySet[LedgerEntry]:
 
 def record(about: Recruitment | Submission, actor: str, text: str) -> None:
     """Add a line to the record of who did what."""
-    submission = about if isinstance(about, Submission) else None
-    recruitment = about.recruitment if isinstance(about, Submission) else about
-    Action.objects.create(
-        study_id=recruitment.study_id,
-        origin=recruitment.origin,
-        submission=submission,
-        actor=actor,
-        text=text,
-    )
+    record_all(actor, [(about, text)])
+
+
+def record_all(actor: str, lines: Iterable[tuple[Recruitment | Submission, str]]) -> None:
+    def action(about: Recruitment | Submission, text: str) -> Action:
+        recruitment = about.recruitment if isinstance(about, Submission) else about
+        return Action(
+            study_id=recruitment.study_id,
+            origin=recruitment.origin,
+            submission=about if isinstance(about, Submission) else None,
+            actor=actor,
+            text=text,
+        )
+
+    Action.objects.bulk_create(action(*line) for line in lines)
 
 
 def order(posting: Posting, kind: str, key: str, actor: str, **fields: Any) -> LedgerEntry:
-    """Store an order. Where no API can carry it out, it is left to the researcher."""
-    marketplace = marketplace_for(posting.recruitment)
-    entry = LedgerEntry.objects.create(
-        posting=posting,
-        kind=kind,
-        key=key,
-        actor=actor,
-        currency=posting.recruitment.currency,
-        **fields,
-    )
-    is_erased = kind == Kind.UNBLOCK and not fields["submission"].worker_id
-    if marketplace is None or kind not in marketplace.orders or is_erased:
-        entry.move(Status.LISTED)
-        if kind not in LedgerEntry.PAYMENTS or not entry.amount:
-            conclude(entry, Status.DONE, "Recorded here only.")
-    _follow(entry)
-    return entry
+    return order_all([LedgerEntry(posting=posting, kind=kind, key=key, actor=actor, **fields)])[0]
 
 
-def _follow(entry: LedgerEntry) -> None:
-    """Exclude or include work, now that a decision has been made or has failed."""
-    submission, recruitment = entry.submission, entry.posting.recruitment
+def order_all(entries: list[LedgerEntry]) -> list[LedgerEntry]:
+    """Store new orders. Where no API can carry one out, it is left to the researcher.
+
+    They are stored together, because on SQLite every chat waits for this transaction.
+    """
+    for entry in entries:
+        entry.currency = entry.posting.recruitment.currency
+    LedgerEntry.objects.bulk_create(entries)
+    listed = [entry for entry in entries if not can_be_sent(entry)]
+    LedgerEntry.move_all(listed, Status.LISTED)
+    if free := [
+        each for each in listed if each.kind not in LedgerEntry.PAYMENTS or not each.amount
+    ]:
+        conclude_all(free, Status.DONE, "Recorded here only.")
+    _follow(entries)
+    return entries
+
+
+def can_be_sent(entry: LedgerEntry) -> bool:
+    marketplace = marketplace_for(entry.posting.recruitment)
+    is_erased = entry.kind == Kind.UNBLOCK and entry.submission and not entry.submission.worker_id
+    return marketplace is not None and entry.kind in marketplace.orders and not is_erased
+
+
+def _follow(entries: Sequence[LedgerEntry]) -> None:
+    """Exclude or include work, now that decisions have been made or have failed."""
+    for recruitment in {entry.posting.recruitment for entry in entries if _decides(entry)}:
+        follow_submissions(recruitment.study, recruitment.origin)
+
+
+def _decides(entry: LedgerEntry) -> bool:
+    submission = entry.submission
     if submission is None or entry.kind not in (*EFFECTS, *LedgerEntry.BONUSES):
-        return
+        return False
     # Paying changes nothing for those who were never rejected or asked to return.
     was_refused = submission.return_requested or submission.status == Submission.Status.REJECTED
-    if was_refused or entry.kind not in LedgerEntry.PAYMENTS:
-        follow_submissions(recruitment.study, recruitment.origin)
+    return was_refused or entry.kind not in LedgerEntry.PAYMENTS
 
 
 def needs_a_person(entry: LedgerEntry) -> bool:
@@ -195,31 +217,53 @@ def _claim(lease: BudgetLease, entry: LedgerEntry, fee_changed: bool) -> None:
         entry.move(Status.SENDING)
 
 
-@transaction.atomic
 def conclude(entry: LedgerEntry, status: str, note: str = "", remote_id: str | None = None) -> None:
-    """Store how a call went, together with all that follows from it."""
-    row = LedgerEntry.objects.select_for_update().filter(pk=entry.pk)
-    entry.status = row.values_list("status", flat=True).get()
-    if entry.status == Status.DONE or status not in LedgerEntry.MOVES.get(entry.status, ()):
-        return  # This process stalled, and another has dealt with the entry.
-    entry.move(status, note=note)
-    posting = Posting.objects.filter(pk=entry.posting_id)
+    conclude_all([entry], status, note, remote_id)
+
+
+@transaction.atomic
+def conclude_all(
+    entries: Sequence[LedgerEntry], status: str, note: str = "", remote_id: str | None = None
+) -> None:
+    """Store how calls went, together with all that follows from that."""
+    rows = LedgerEntry.objects.select_for_update().filter(pk__in=[each.pk for each in entries])
+    stored = dict(rows.values_list("pk", "status"))
+    for entry in entries:
+        entry.status = stored[entry.pk]
+    # If this process stalled, another has dealt with the entry.
+    entries = [
+        e for e in entries if e.status != Status.DONE and status in e.MOVES.get(e.status, ())
+    ]
+    LedgerEntry.move_all(entries, status, note=note)
     if status == Status.DONE:
-        if remote_id:
-            posting.update(remote_id=remote_id)
-        if entry.kind in EFFECTS:
-            Submission.objects.filter(entries=entry).update(**EFFECTS[entry.kind])
-        if entry.kind in REOPENS:
-            posting.filter(state__in=REOPENS[entry.kind]).update(state=State.OPEN)
-    elif status == Status.FAILED and entry.kind in LedgerEntry.PLACES:
-        posting.update(places=F("places") - entry.places)
-        posting.filter(remote_id="").update(state=State.ENDED)
-        # Lower the number wanted too; otherwise every sync would order these places again.
-        Recruitment.objects.filter(postings=entry.posting_id).update(
-            wanted=Greatest(F("wanted") - entry.places, 0)
-        )
+        for kind in {entry.kind for entry in entries}:
+            _take_effect(kind, [entry for entry in entries if entry.kind == kind], remote_id)
     elif status == Status.FAILED:
-        _follow(entry)
+        for entry in entries:
+            if entry.kind in LedgerEntry.PLACES:
+                _take_back_places(entry)
+        _follow(entries)
+
+
+def _take_effect(kind: str, entries: Sequence[LedgerEntry], remote_id: str | None) -> None:
+    postings = Posting.objects.filter(pk__in={entry.posting_id for entry in entries})
+    if remote_id:
+        postings.update(remote_id=remote_id)
+    if kind in EFFECTS:
+        ids = [entry.submission_id for entry in entries]
+        Submission.objects.filter(pk__in=ids).update(**EFFECTS[kind])
+    if kind in REOPENS:
+        postings.filter(state__in=REOPENS[kind]).update(state=State.OPEN)
+
+
+def _take_back_places(entry: LedgerEntry) -> None:
+    posting = Posting.objects.filter(pk=entry.posting_id)
+    posting.update(places=F("places") - entry.places)
+    posting.filter(remote_id="").update(state=State.ENDED)
+    # Lower the number wanted too; otherwise every sync would order these places again.
+    Recruitment.objects.filter(postings=entry.posting_id).update(
+        wanted=Greatest(F("wanted") - entry.places, 0)
+    )
 
 
 def order_places(recruitment: Recruitment, count: int, actor: str) -> None:

@@ -167,7 +167,14 @@ def require_affordable(payout: Payout) -> None:
 
 def _order_all(lease: BudgetLease, payout: Payout, actor: str, seen: Seen) -> list[LedgerEntry]:
     with lease.within_cap():
-        return [_order(payment, actor) for payment in _still_due(payout, seen)]
+        due = _still_due(payout, seen)
+        ledger.record_all(actor, [(payment.submission, _told(payment)) for payment in due])
+        return ledger.order_all(
+            [
+                LedgerEntry(posting=each.submission.posting, actor=actor, **vars(each))
+                for each in due
+            ]
+        )
 
 
 def _still_due(payout: Payout, seen: Seen) -> list[Payment]:
@@ -185,15 +192,14 @@ def _still_due(payout: Payout, seen: Seen) -> list[Payment]:
     return due
 
 
-def _order(payment: Payment, actor: str) -> LedgerEntry:
+def _told(payment: Payment) -> str:
     amount = show_money(payment.amount, payment.submission.recruitment.currency)
     texts: dict[str, str] = {
         Kind.APPROVE: f"approved it, for {amount}",
         Kind.COMPENSATE: f"granted the reward of {amount} as compensation",
         Kind.BONUS: f"granted a bonus of {amount}: {payment.message}",
     }
-    ledger.record(payment.submission, actor, texts[payment.kind])
-    return ledger.order(payment.submission.posting, actor=actor, **vars(payment))
+    return texts[payment.kind]
 
 
 def _reward(submission: Any) -> Payment:

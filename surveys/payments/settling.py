@@ -14,6 +14,7 @@ from surveys.models import LedgerEntry, Study, Submission
 from surveys.payments import ledger
 from surveys.payments.batches import Batch, give_out
 from surveys.payments.budget import spending
+from surveys.payments.stages import BY_HAND
 
 Kind, Status = LedgerEntry.Kind, LedgerEntry.Status
 SETTLED = "Settled by "
@@ -71,9 +72,7 @@ def settle(entries: Sequence[LedgerEntry], paid: bool, actor: str) -> None:
     recruitment = entries[0].posting.recruitment
     with spending(recruitment.study, recruitment.origin) as lease, transaction.atomic():
         lease.renew()
-        for entry in entries:
-            entry.refresh_from_db()
-            _settle(entry, paid, actor)
+        _settle(_afresh(entries), paid, actor)
 
 
 def settle_batch(study: Study, origin: str, last: int, actor: str, seen: Seen = UNSEEN) -> Batch:
@@ -83,24 +82,31 @@ def settle_batch(study: Study, origin: str, last: int, actor: str, seen: Seen = 
         batch = give_out(study, origin, last, actor, seen)
         if not batch.waiting:
             raise UserError(f"Batch {batch.number} has been settled already.")
-        for entry in batch.waiting:
-            _settle(entry, True, actor)
+        _settle(_afresh(batch.waiting), True, actor)
     return batch
 
 
-def _settle(entry: LedgerEntry, paid: bool, actor: str) -> None:
-    verdict = "paid" if paid else "not paid"
-    is_open = entry.kind in LedgerEntry.PAYMENTS and entry.status in (Status.UNKNOWN, Status.LISTED)
-    if not (is_open or (entry.status == Status.PENDING and not paid)):
-        raise UserError(
-            f"Entry {entry.pk} is {entry.status}, so it cannot be recorded as {verdict}. "
-            f"{entry.note}".strip()
-        )
-    ledger.conclude(
-        entry, Status.DONE if paid else Status.FAILED, f"{SETTLED}{actor} as {verdict}."
-    )
-    about = entry.submission or entry.posting.recruitment
-    ledger.record(about, actor, f"settled ledger entry {entry.pk} as {verdict}")
+def _afresh(entries: Sequence[LedgerEntry]) -> list[LedgerEntry]:
+    rows = LedgerEntry.objects.filter(pk__in=[entry.pk for entry in entries])
+    shared = ("posting__recruitment__study", "submission__posting__recruitment")
+    return list(rows.select_related("submission").prefetch_related(*shared))
+
+
+def _settle(entries: Sequence[LedgerEntry], paid: bool, actor: str) -> None:
+    verdict, lines = "paid" if paid else "not paid", []
+    for entry in entries:
+        waits = entry.status in (Status.UNKNOWN, Status.LISTED)
+        is_open = entry.kind in LedgerEntry.PAYMENTS and waits
+        if not (is_open or (entry.status == Status.PENDING and not paid)):
+            raise UserError(
+                f"Entry {entry.pk} is {entry.status}, so it cannot be recorded as {verdict}. "
+                f"{entry.note}".strip()
+            )
+        about = entry.submission or entry.posting.recruitment
+        lines.append((about, f"settled ledger entry {entry.pk} as {verdict}"))
+    note = f"{SETTLED}{actor} as {verdict}."
+    ledger.conclude_all(entries, Status.DONE if paid else Status.FAILED, note)
+    ledger.record_all(actor, lines)
 
 
 def can_undo(entry: LedgerEntry) -> bool:
@@ -115,25 +121,25 @@ def undo(entries: Sequence[LedgerEntry], actor: str) -> None:
     recruitment = entries[0].posting.recruitment
     with spending(recruitment.study, recruitment.origin) as lease, transaction.atomic():
         lease.renew()
+        entries, lines = _afresh(entries), []
         for entry in entries:
-            entry.refresh_from_db()
             if not (can_undo(entry) and entry.submission):
                 raise UserError(
                     f"Entry {entry.pk} does not stand as paid on a person's word, so there is "
                     f"nothing to undo. {ledger.outcome_of(entry)}"
                 )
-            _reopen(entry, entry.submission)
-            ledger.record(entry.submission, actor, f"took back that entry {entry.pk} was paid")
+            lines.append((entry.submission, f"took back that entry {entry.pk} was paid"))
+        _reopen(entries)
+        ledger.record_all(actor, lines)
 
 
-def _reopen(entry: LedgerEntry, submission: Submission) -> None:
-    marketplace = marketplace_for(entry.posting.recruitment)
-    if marketplace and entry.kind in marketplace.orders:
-        entry.move(Status.UNKNOWN, note="It was recorded as paid, and that was taken back.")
-    else:
-        entry.move(Status.LISTED, note="")
-    if entry.kind == Kind.APPROVE:
-        before = Submission.Status.SUBMITTED if marketplace else Submission.Status.WORKING
-        if submission.entries.filter(kind=Kind.REJECT, status=Status.DONE).exists():
-            before = Submission.Status.REJECTED
-        Submission.objects.filter(pk=submission.pk).update(status=before)
+def _reopen(entries: Sequence[LedgerEntry]) -> None:
+    note = "It was recorded as paid, and that was taken back."
+    LedgerEntry.move_all(list(filter(ledger.can_be_sent, entries)), Status.UNKNOWN, note=note)
+    LedgerEntry.move_all([e for e in entries if e.status == Status.DONE], Status.LISTED, note="")
+    ids = [entry.submission_id for entry in entries if entry.kind == Kind.APPROVE]
+    approved = Submission.objects.filter(pk__in=ids)
+    approved.update(status=Submission.Status.SUBMITTED)
+    approved.filter(BY_HAND).update(status=Submission.Status.WORKING)
+    rejected = approved.filter(entries__kind=Kind.REJECT, entries__status=Status.DONE)
+    rejected.update(status=Submission.Status.REJECTED)

@@ -81,8 +81,8 @@ def submissions(study: Study, origin: str) -> QuerySet[Any]:
     )
     return (
         staged(found)
-        .select_related("participation", "posting__recruitment__study")
-        .prefetch_related("participation__flags")
+        .select_related("participation")
+        .prefetch_related("participation__flags", "posting__recruitment__study")
         .annotate(
             flagged=Exists(Flag.objects.filter(participation=OuterRef("participation"))),
             excluded=Exists(trials.exclude(excluded_reason="")),
