@@ -1,5 +1,3 @@
-import atexit
-import gc
 import os
 import sys
 
@@ -11,6 +9,7 @@ from django.db import OperationalError
 from chatbots.errors import UserError
 from chatbots.version import VERSION
 from evalsite.deploy.site import Site
+from evalsite.other_process import collect_garbage_rarely
 
 OVERVIEW = """\
 Usage: evalsite COMMAND [options]
@@ -48,6 +47,7 @@ Running a site
 `evalsite COMMAND --help` explains a command. `evalsite help --commands` lists Django's too.
 """
 APART_FROM_THE_SITE = ("demo", "deploy", "help")
+ONE_JOB = ("study", "plan", "recruit", "judge", "export", "report", "backup", "restore", "erase")
 THIS_MACHINES_SITE = Site()
 
 
@@ -63,10 +63,8 @@ def main(site: Site = THIS_MACHINES_SITE) -> None:
 
 def _run_command(site: Site) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
-    if sys.argv[1] == "report":
-        # Nearly all that a report makes lives until it ends, so frequent collections find nothing.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)  # Collecting garbage as the process ends is wasted time too.
+    if sys.argv[1] in ONE_JOB:
+        collect_garbage_rarely()
     try:
         if sys.argv[1] not in APART_FROM_THE_SITE and not {"-h", "--help"} & {*sys.argv}:
             site.enter()

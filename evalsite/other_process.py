@@ -1,5 +1,7 @@
 """Runs heavy work in a process of its own, so that the server's chats never wait for it."""
 
+import atexit
+import gc
 import json
 import os
 import subprocess
@@ -34,8 +36,15 @@ def run(module: str, **job: Any) -> subprocess.CompletedProcess[bytes]:
     )
 
 
+def collect_garbage_rarely() -> None:
+    """For a process that does one job. Most of what it makes lives on, so searching is wasted."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # So is the search as the process ends.
+
+
 def receive_job() -> dict[str, Any]:
     """Also sets Django up, on the database of the process that sent the job."""
+    collect_garbage_rarely()
     job = json.load(sys.stdin)
     settings.DATABASES["default"]["NAME"] = job["database"]
     django.setup()
