@@ -109,3 +109,12 @@ def test_deleting_a_dialogue_from_an_export_drops_its_trials(tmp_path):
     data = load(made_up.write_lines(path, [line for line in lines if line.get("id") != "t2"]))
     assert [each.id for each in data.trials] == ["1", "2"]
     assert data.skipped.total() == 4
+
+
+def test_records_share_their_sets_of_given_fields_and_a_copy_changes_none():
+    first, second = Question(name="a"), Question(name="b")
+    assert first.model_fields_set is second.model_fields_set
+    for deep in (False, True):
+        changed = first.model_copy(update={"text": "Well?"}, deep=deep)
+        assert changed.model_dump(exclude_unset=True) == {"name": "a", "text": "Well?"}
+    assert Question(name="c").model_dump(exclude_unset=True) == {"name": "c"}
