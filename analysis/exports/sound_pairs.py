@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from analysis.dataset import View
 from analysis.exports.labelled_exchanges import is_usable, known_problem
 from analysis.exports.records import Piece, Records
-from analysis.exports.spreadsheets import SOURCE_COLUMNS, Row, sheet_lines, source_cells
+from analysis.exports.spreadsheets import SOURCE_COLUMNS, Row, header_line, row_line, source_cells
 from analysis.items import item_of
 from analysis.metrics.problems import problem_probabilities
 from chatbots.conversation import Turn
@@ -29,16 +29,14 @@ def sound_pair_pieces(records: Records) -> Iterator[Piece]:
     """A known label wins over the detector, and with labels the detector may be off."""
     tally: Counter[str] = Counter()
     written: set[str] = set()
-
-    def rows() -> Iterator[Row]:
-        for batch in records.batches():
-            # Several people may have rated one transcript, whose pairs are written only once.
-            views = {view.dialogue.id: view for view in batch.views() if is_usable(view)}
-            yield from _sound([view for id_, view in views.items() if id_ not in written], tally)
-            written.update(views)
-
-    for line in sheet_lines(HEADER, rows(), records.has_simulated):
-        yield f"{records.study.name}-sound-pairs.csv", line
+    name = f"{records.study.name}-sound-pairs.csv"
+    yield name, header_line(HEADER, records.has_simulated)
+    for batch in records.batches():
+        # Several people may have rated one transcript, whose pairs are written only once.
+        views = {view.dialogue.id: view for view in batch.views() if is_usable(view)}
+        for row in _sound([view for id_, view in views.items() if id_ not in written], tally):
+            yield name, row_line(row, records.has_simulated)
+        written.update(views)
     if not tally["label"] and (reason := unavailable_reason()):
         raise UserError(reason)
     records.remarks += [

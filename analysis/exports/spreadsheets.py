@@ -1,7 +1,8 @@
 """CSV files that join on `dialogue`, `trial`, `sitting` and `rater`."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -16,34 +17,56 @@ from analysis.rows import as_cell, question_columns
 from chatbots.conversation import Step
 
 Row = Sequence[Any]  # It ends with its origin.
-Sheet = tuple[Sequence[str], Iterable[Row]]
+Views = tuple[View, ...]  # Of one trial.
 SOURCE_COLUMNS = ("source_id", "source_ids")
 WINNERS = {"a": "model_a", "b": "model_b", "tie": "tie", "both_bad": "tie (bothbad)"}
 # Where a question has taken one of our headings. Any other gets the ending "_of_dialogue".
 RENAMED = {"task": "task_id", "item": "item_id", "trial": "trial_id", "sitting": "sitting_id"}
 
 
+@dataclass(frozen=True)
+class Sheet:
+    """It says what each record adds to it, so that one reading of the study fills every sheet."""
+
+    header: Sequence[str]
+    of_trial: Callable[[Views], Iterable[Row]] = lambda views: ()
+    of_dialogue: Callable[[Dialogue, list[View | None]], Iterable[Row]] = lambda dialogue, views: ()
+    last_rows: Iterable[Row] = ()
+
+
 def spreadsheet_pieces(records: Records) -> Iterator[Piece]:
     questions = records.study.questions
-    sheets = {"dialogues.csv": _dialogues, "messages.csv": _messages, "answers.csv": _answers}
+    makers = {"dialogues.csv": _dialogues, "messages.csv": _messages, "answers.csv": _answers}
     if any(question.is_vote for question in questions):
-        sheets["votes.csv"] = _votes
+        makers["votes.csv"] = _votes
     if any(question.type == "span" for question in questions):
-        sheets["spans.csv"] = _spans
+        makers["spans.csv"] = _spans
     if records.has_steps:
-        sheets["steps.csv"] = _steps
+        makers["steps.csv"] = _steps
     has_parameters = any(sitting.parameters for sitting in records.sittings)
     if has_parameters or any(question.about == "worker" for question in questions):
-        sheets["sittings.csv"] = _sittings
-    for name, make in sheets.items():
-        yield from ((name, line) for line in sheet_lines(*make(records), records.has_simulated))
+        makers["sittings.csv"] = _sittings
+    sheets, has_simulated = {n: make(records) for n, make in makers.items()}, records.has_simulated
+
+    def rows() -> Iterator[tuple[str, Iterable[Row]]]:
+        # Trials are read before dialogues, so that no answer is about a message that came too late.
+        for views in records.views_by_trial():
+            yield from ((name, sheet.of_trial(views)) for name, sheet in sheets.items())
+        for dialogue, own in records.dialogues():
+            yield from ((name, sheet.of_dialogue(dialogue, own)) for name, sheet in sheets.items())
+        yield from ((name, sheet.last_rows) for name, sheet in sheets.items())
+
+    yield from ((name, header_line(sheet.header, has_simulated)) for name, sheet in sheets.items())
+    yield from ((name, row_line(row, has_simulated)) for name, some in rows() for row in some)
 
 
-def sheet_lines(header: Sequence[str], rows: Iterable[Row], has_simulated: bool) -> Iterator[str]:
-    """Simulated rows say what their origin means."""
-    yield csv_line([*header, *["notice"] * has_simulated])
-    for row in rows:
-        yield csv_line([*row, *[SIMULATED_NOTICE * (row[-1] == "simulated")] * has_simulated])
+def header_line(header: Sequence[str], has_simulated: bool) -> str:
+    return csv_line([*header, *["notice"] * has_simulated])
+
+
+def row_line(row: Row, has_simulated: bool) -> str:
+    """A simulated row says what its origin means."""
+    return csv_line([*row, *[SIMULATED_NOTICE * (row[-1] == "simulated")] * has_simulated])
 
 
 def source_cells(dialogue: Dialogue) -> Row:
@@ -88,34 +111,31 @@ def _dialogues(records: Records) -> Sheet:
             trial.origin,
         ]
 
-    rows = (
-        row(view, "AB"[view.position] if len(views) > 1 else "")
-        for views in records.views_by_trial()
-        for view in views
-    )
+    def rows(views: Views) -> Iterator[Row]:
+        return (row(view, "AB"[view.position] if len(views) > 1 else "") for view in views)
+
     before, after = (_ours(part, asked, "of_dialogue") for part in (before, after))
-    return [*before, *asked, *after], rows
+    return Sheet([*before, *asked, *after], of_trial=rows)
 
 
 def _messages(records: Records) -> Sheet:
     header = ["dialogue", "bot", "message", "speaker", "rater", "text", "sent_at"]
     header += ["latency_seconds", "lateness_seconds", "details", "task", "item"]
     header += [*SOURCE_COLUMNS, "origin"]
-    rows = (
-        [
-            *(dialogue.id, dialogue.bot, position, dialogue.seats[message.seat].kind),
-            view.trial.rater if (view := views[message.seat]) else "",
-            *(message.text, _time(message.sent_at)),
-            *(message.latency, message.lateness),
-            json.dumps(message.details) if message.details else "",
-            *(dialogue.task, dialogue.item or dialogue.task or dialogue.id * dialogue.is_stored),
-            *source_cells(dialogue),
-            "" if dialogue.is_stored else dialogue.origin,
-        ]
-        for dialogue, views in records.dialogues()
-        for position, message in enumerate(dialogue.messages)
-    )
-    return header, rows
+
+    def rows(dialogue: Dialogue, views: list[View | None]) -> Iterator[Row]:
+        item = dialogue.item or dialogue.task or dialogue.id * dialogue.is_stored
+        origin = "" if dialogue.is_stored else dialogue.origin
+        where = (dialogue.task, item, *source_cells(dialogue), origin)
+        for position, message in enumerate(dialogue.messages):
+            yield [
+                *(dialogue.id, dialogue.bot, position, dialogue.seats[message.seat].kind),
+                view.trial.rater if (view := views[message.seat]) else "",
+                *(message.text, _time(message.sent_at), message.latency, message.lateness),
+                *(json.dumps(message.details) if message.details else "", *where),
+            ]
+
+    return Sheet(header, of_dialogue=rows)
 
 
 def _steps(records: Records) -> Sheet:
@@ -127,35 +147,34 @@ def _steps(records: Records) -> Sheet:
         call = (step.name, step.arguments, step.result, step.result is not None, step.is_error)
         return [step.kind, *(call if step.kind == "tool" else [None] * len(call)), step.text]
 
-    rows = (
-        [
-            *(dialogue.id, dialogue.bot, position, number, *cells(step), dialogue.task),
-            *source_cells(dialogue),
-            "" if dialogue.is_stored else dialogue.origin,
-        ]
-        for dialogue, _ in records.dialogues()
-        for position, message in enumerate(dialogue.messages)
-        for number, step in enumerate(message.steps)
-    )
-    return header, rows
+    def rows(dialogue: Dialogue, views: list[View | None]) -> Iterator[Row]:
+        origin = "" if dialogue.is_stored else dialogue.origin
+        where = (dialogue.task, *source_cells(dialogue), origin)
+        for position, message in enumerate(dialogue.messages):
+            for number, step in enumerate(message.steps):
+                yield [dialogue.id, dialogue.bot, position, number, *cells(step), *where]
+
+    return Sheet(header, of_dialogue=rows)
 
 
 def _spans(records: Records) -> Sheet:
     names = [question.name for question in records.study.questions if question.type == "span"]
-    rows = (
-        [
-            *(view.dialogue.id, position, view.trial.rater, question, *span),
-            *(text[span.start : span.end], view.dialogue.bot, view.standing),
-            *(view.trial.id, *source_cells(view.dialogue), view.trial.origin),
-        ]
-        for views in records.views_by_trial()
-        for view in views
-        for question in names
-        for position, text, spans in marked_replies(view, question)
-        for span in spans
-    )
+
+    def rows(views: Views) -> Iterator[Row]:
+        return (
+            [
+                *(view.dialogue.id, position, view.trial.rater, question, *span),
+                *(text[span.start : span.end], view.dialogue.bot, view.standing),
+                *(view.trial.id, *source_cells(view.dialogue), view.trial.origin),
+            ]
+            for view in views
+            for question in names
+            for position, text, spans in marked_replies(view, question)
+            for span in spans
+        )
+
     header = ["dialogue", "message", "rater", "question", "start", "end", "label", "text"]
-    return [*header, "bot", "standing", "trial", *SOURCE_COLUMNS, "origin"], rows
+    return Sheet([*header, "bot", "standing", "trial", *SOURCE_COLUMNS, "origin"], of_trial=rows)
 
 
 def _answers(records: Records) -> Sheet:
@@ -163,58 +182,46 @@ def _answers(records: Records) -> Sheet:
         given = (as_cell(answer.value), answer.correct, answer.reason)
         return [answer.message, answer.question, *given, answer.turn, answer.step, answer.when]
 
-    def rows() -> Iterator[Row]:
-        for views in records.views_by_trial():
-            trial = views[0].trial
-            who = (trial.rater, trial.sitting)
-            for view in views:
-                about = (view.dialogue.id, view.dialogue.bot, *who)
-                for answer in view.answers:
-                    yield [*about, *cells(answer), view.task, item_of(view), trial.id, trial.origin]
-            where = (views[0].task, item_of_pair(views), trial.id, trial.origin)
-            yield from (["", "", *who, *cells(answer), *where] for answer in trial.answers)
-        for sitting in records.sittings:
-            for answer in sitting.answers:
-                yield [
-                    "",
-                    "",
-                    sitting.rater,
-                    sitting.id,
-                    *cells(answer),
-                    "",
-                    "",
-                    "",
-                    sitting.origin,
-                ]
+    def rows(views: Views) -> Iterator[Row]:
+        trial = views[0].trial
+        who = (trial.rater, trial.sitting)
+        for view in views:
+            about = (view.dialogue.id, view.dialogue.bot, *who)
+            for answer in view.answers:
+                yield [*about, *cells(answer), view.task, item_of(view), trial.id, trial.origin]
+        where = (views[0].task, item_of_pair(views), trial.id, trial.origin)
+        yield from (["", "", *who, *cells(answer), *where] for answer in trial.answers)
 
+    of_sittings = (
+        ["", "", sitting.rater, sitting.id, *cells(answer), "", "", "", sitting.origin]
+        for sitting in records.sittings
+        for answer in sitting.answers
+    )
     header = ["dialogue", "bot", "rater", "sitting", "message", "question", "answer", "correct"]
-    return [*header, "reason", "turn", "step", "when", "task", "item", "trial", "origin"], rows()
+    header += ["reason", "turn", "step", "when", "task", "item", "trial", "origin"]
+    return Sheet(header, of_trial=rows, last_rows=of_sittings)
 
 
 def _votes(records: Records) -> Sheet:
     """The bots and the winner are written as Chatbot Arena writes them."""
     names = {question.name for question in records.study.questions if question.is_vote}
 
-    def rows() -> Iterator[Row]:
-        for views in records.views_by_trial():
-            trial = views[0].trial
-            standings = {view.standing for view in views} - {"analysed"}
-            for answer in trial.answers:
-                if answer.question in names and answer.value in WINNERS:
-                    yield [
-                        *(trial.id, answer.question, answer.turn),
-                        *(view.dialogue.bot for view in views),
-                        *(WINNERS[str(answer.value)], answer.reason, trial.rater, trial.sitting),
-                        *(
-                            min(standings, default="analysed"),
-                            *(view.dialogue.id for view in views),
-                        ),
-                        *(views[0].task, item_of_pair(views), trial.origin),
-                    ]
+    def rows(views: Views) -> Iterator[Row]:
+        trial = views[0].trial
+        standing = min({view.standing for view in views} - {"analysed"}, default="analysed")
+        for answer in trial.answers:
+            if answer.question in names and answer.value in WINNERS:
+                yield [
+                    *(trial.id, answer.question, answer.turn),
+                    *(view.dialogue.bot for view in views),
+                    *(WINNERS[str(answer.value)], answer.reason, trial.rater, trial.sitting),
+                    *(standing, *(view.dialogue.id for view in views)),
+                    *(views[0].task, item_of_pair(views), trial.origin),
+                ]
 
     header = ["trial", "question", "turn", "model_a", "model_b", "winner", "reason", "rater"]
     header += ["sitting", "standing", "dialogue_a", "dialogue_b", "task", "item", "origin"]
-    return header, rows()
+    return Sheet(header, of_trial=rows)
 
 
 def _sittings(records: Records) -> Sheet:
@@ -255,4 +262,4 @@ def _sittings(records: Records) -> Sheet:
     before += ["bot", "excluded_reason", *["worker_id", "session_id"] * bool(ids)]
     header = [*_ours(before, asked, "of_sitting"), *asked, *means]
     header += [*(f"url: {name}" for name in kept), "origin"]
-    return header, (row(*each) for each in enumerate(sittings))
+    return Sheet(header, last_rows=(row(*each) for each in enumerate(sittings)))
