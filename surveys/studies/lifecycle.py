@@ -21,6 +21,7 @@ from surveys.models.weights import keep_weights
 from surveys.recruiting.offer import advice_on_places
 from surveys.recruiting.posting import has_live_postings
 from surveys.studies.attachments import attachments_of, keep_attachments
+from surveys.studies.earlier_reading import with_own_copies
 from surveys.studies.materials import Materials
 from surveys.study_file.consent import default_consent, has_default_consent, judge_advice
 from surveys.study_file.placeholders import check_placeholders
@@ -126,7 +127,7 @@ def save_study(file: StudyFile, *, replace: bool = False, seen: Seen = UNSEEN) -
         if old:
             seen.check("The study file", file_facts(old))
             if not needs_new_version(old, file):
-                return _change_in_place(old, file)
+                return _change_in_place(old, *with_own_copies(old, file, has_gone_live(old)))
         check_placeholders(file.protocol)
         status = old.status if old else Study.Status.OPEN
         notes = _retire(old) if old else []
@@ -142,8 +143,9 @@ def save_study(file: StudyFile, *, replace: bool = False, seen: Seen = UNSEEN) -
 
 def needs_new_version(study: Study, file: StudyFile) -> bool:
     """Whether the file changes what workers experience. Raises if it is too late for that."""
-    changed = _protocol_changes(study, file)
-    if changed and has_gone_live(study):
+    is_live = has_gone_live(study)
+    changed = _protocol_changes(study, with_own_copies(study, file, is_live)[0])
+    if changed and is_live:
         raise UserError(
             f"{study.name!r} has gone live, so its protocol is frozen, but the file changes "
             f"{', '.join(changed)}. Undo that, or change `name` to save it as a new study."
@@ -246,8 +248,8 @@ def _lock_by_name(name: str) -> Study | None:
     return None
 
 
-def _change_in_place(study: Study, file: StudyFile) -> Saved:
-    before, protocol, notes = study.protocol, file.protocol, []
+def _change_in_place(study: Study, file: StudyFile, notes: list[str]) -> Saved:
+    before, protocol = study.protocol, file.protocol
     is_live = has_gone_live(study)
     # The default consent follows a change of the judge, but not a later version's wording.
     if is_live or default_consent(protocol) == default_consent(before):

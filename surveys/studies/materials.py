@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 
 from chatbots.conversation import Step, Turn
 from chatbots.personas import Persona
@@ -16,7 +16,7 @@ from surveys.models.fields import storable
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.reading import StudyFile, describe_personas
 from surveys.study_file.tasks import LIMITS, Task, describe_tasks
-from surveys.study_file.transcripts import describe_sample
+from surveys.study_file.transcripts import BUILTIN, describe_sample
 
 WITHDRAWN = "withdrawn"  # The reason on a stored transcript whose author was erased.
 BATCH = 2000
@@ -28,6 +28,7 @@ class Materials:
     personas: list[Persona]
     tasks: list[Task]
     transcripts: list[Transcript]  # One that was erased has no turns.
+    transcripts_hash: str = field(default="", compare=False)  # Of a study's, as first imported.
 
     @classmethod
     def of_file(cls, file: StudyFile) -> "Materials":
@@ -36,7 +37,12 @@ class Materials:
     @classmethod
     def of_study(cls, study: Study) -> "Materials":
         personas = [tuple(facts) for facts in study.personas.values_list("facts", flat=True)]
-        return cls(personas, tasks_of(study), _transcripts_of(study))
+        return cls(personas, tasks_of(study), _transcripts_of(study), study.transcripts_hash)
+
+    @property
+    def match_their_hash(self) -> bool:
+        """False after an erasure, and if a release with other fields read the transcripts."""
+        return self.transcripts_hash == _hash_of(self.transcripts)
 
     def store(self, study: Study) -> None:
         pool = (StudyPersona(study=study, facts=list(facts)) for facts in self.personas)
@@ -44,13 +50,16 @@ class Materials:
         _store_tasks(study, self.tasks)
         if self.transcripts:
             _store_transcripts(study, self.transcripts)
-            study.transcripts_hash = digest([astuple(each) for each in self.transcripts])
+            study.transcripts_hash = self.transcripts_hash or _hash_of(self.transcripts)
             study.save(update_fields=["transcripts_hash"])
 
     def without_erased(self, study: Study) -> "Materials":
         """A file may still hold transcripts that were erased from the study's copy of it."""
-        gone = {(each.id, each.bot): each for each in _transcripts_of(study) if not each.turns}
-        return replace(self, transcripts=[gone.get((t.id, t.bot), t) for t in self.transcripts])
+        own = _transcripts_of(study)
+        gone = {(each.id, each.bot): each for each in own if not each.turns}
+        kept = [gone.get((each.id, each.bot), each) for each in self.transcripts]
+        known = study.transcripts_hash if kept == own else ""
+        return replace(self, transcripts=kept, transcripts_hash=known)
 
     def changes_in(self, file: StudyFile) -> Iterator[str]:
         """What ships with evalsite may differ after an upgrade. The study then keeps its copy."""
@@ -63,12 +72,16 @@ class Materials:
         before, after = (
             [t for t in each.transcripts if t.id not in erased] for each in (self, new)
         )
-        if protocol.transcripts != "builtin" and before != after:
+        if protocol.transcripts not in BUILTIN and before != after:
             yield "transcripts"
 
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def _hash_of(transcripts: list[Transcript]) -> str:
+    return digest([astuple(each) for each in transcripts])
 
 
 def design_hash(study: Study) -> str:
