@@ -31,6 +31,7 @@ class ReplyView:
     markdown: bool
     kinds: tuple[str, ...]
     step_chars: int = LEAST_CHARS
+    is_logged: bool = False  # The chat was read from a log.
 
     def show(
         self, text: str, steps: Sequence[StoredStep] = (), *, is_filtered: bool = False
@@ -42,7 +43,13 @@ class ReplyView:
             shown["note"] = _("A content filter stopped this reply.")
         elif not text and not seen:
             shown["note"] = _("This reply has no text.")
-        return shown | gap_note(text)
+        return shown | self.gap_note(text)
+
+    def gap_note(self, text: str) -> dict[str, str]:
+        """A log's images and files are never fetched. The text has a mark where each one was."""
+        if self.is_logged and "[" in text and _GAP.search(text):
+            return {"note": _("An image or file was here. It cannot be shown.")}
+        return {}
 
     def _text(self, text: str) -> dict[str, Any]:
         html = reply_html(text) if self.markdown else ""
@@ -77,13 +84,6 @@ class ReplyView:
         # An escape in JSON can stand for half of an emoji, which no page can hold.
         shown = text[: self.step_chars].encode(errors="replace").decode()
         return {"text": shown, "left_out": len(text) - len(shown)}
-
-
-def gap_note(text: str) -> dict[str, str]:
-    """A log's images and files are never fetched. The text has a mark where each of them was."""
-    if "[" in text and _GAP.search(text):
-        return {"note": _("An image or file was here. It cannot be shown.")}
-    return {}
 
 
 def chars_for_each(steps: Iterable[Sequence[StoredStep]]) -> int:

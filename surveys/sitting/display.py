@@ -8,14 +8,7 @@ from django.template.loader import render_to_string
 from chatbots.conversation import Step, Turn
 from surveys.lib.message_text import one_line, shown_text
 from surveys.lib.places import placed_html, placed_text
-from surveys.lib.shown_reply import (
-    ACTIONS,
-    LEAST_CHARS,
-    SPEECH,
-    ReplyView,
-    chars_for_each,
-    gap_note,
-)
+from surveys.lib.shown_reply import ACTIONS, LEAST_CHARS, SPEECH, ReplyView, chars_for_each
 from surveys.models import Message
 from surveys.study_file.protocol import Protocol
 
@@ -31,13 +24,14 @@ class Display:
             protocol.chat.markdown,
             ACTIONS if self.sees_tools else SPEECH,
             chars_for_each(each.steps for each in messages) if messages else LEAST_CHARS,
+            is_logged=not protocol.trial_kind.is_live,
         )
 
     def message(self, message: Message, *, mine: bool, to_work_on: bool = False) -> dict[str, Any]:
         """`to_work_on` keeps the stored text apart from the steps, and gives its pieces' places."""
         text, steps = message.text, message.steps
         if mine:
-            return {"mine": True, **shown_text(text), **gap_note(text)}
+            return {"mine": True, **shown_text(text), **self.view.gap_note(text)}
         if steps and not (self.sees_tools or to_work_on):
             text, steps = Turn("bot", text, tuple(Step(**step) for step in steps)).said, []
         if self.hides_line_breaks:

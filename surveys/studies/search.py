@@ -17,7 +17,8 @@ from surveys.models import Answer, Message, Study, Trial
 from surveys.models.fields import storable
 
 SHOWN = "showings__seat__dialogue"  # From a trial.
-LEAD_IN = 60  # Characters before the first hit, in the excerpt of a long text.
+LEAD_IN = 15  # Characters before the first hit. A list has room for only a few words of an excerpt.
+EXCERPT_CHARS = 600
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _QUOTES = re.compile("[‘’“”]")
 
@@ -72,8 +73,8 @@ def search_dialogues(
 def _excerpt(text: str, hit: int) -> str:
     """`hit` counts folded characters, which are nearly those of the text with single spaces."""
     if hit <= 2 * LEAD_IN:
-        return text[: 10 * LEAD_IN]
-    return "…" + " ".join(text.split())[hit - LEAD_IN : hit + 9 * LEAD_IN]
+        return text[:EXCERPT_CHARS]
+    return "…" + " ".join(text.split())[hit - LEAD_IN : hit + EXCERPT_CHARS]
 
 
 def _names(study: Study, with_platform_ids: bool) -> Iterator[Collection[Any]]:

@@ -118,5 +118,6 @@ def test_the_preset_agent_is_rehearsed_and_reported(site):
     rehearse_aside(make_study(preset_text("agent")), 2, site)
     asked = set(Answer.objects.values_list("question", flat=True))
     assert asked == {"success", "overall", "step_quality", "claims", "rewrite"}
-    tables = build_report(load("agent"), origin="simulated").tables
-    assert any("tool" in table for table in tables.values())
+    report = build_report(load("agent"), origin="simulated")
+    assert {"tool_calls", "step_labels", "marked_text"} <= report.tables.keys()
+    assert "a majority for yes on success" in report.findings["The log's outcome"][0]

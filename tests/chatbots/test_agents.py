@@ -50,6 +50,7 @@ def test_a_pydantic_ai_agent_gives_text_calls_errors_and_state_and_gets_them_bac
     with serving_shop() as shop:
         settings = {**AG_UI, "url": shop.url, "state": {"customerId": "{chat}"}}
         session = ChatSession(build_bot(spec_from_fields(settings)))
+        session.conversation = replace(session.conversation, persona=(), context="Be brief.")
         first, second = session.say("Refund A1 and B2"), session.say("And now?")
 
     reasoning, said, done, failed = first.steps
@@ -61,7 +62,7 @@ def test_a_pydantic_ai_agent_gives_text_calls_errors_and_state_and_gets_them_bac
     assert failed.is_error and "There is no order B2." in failed.result
     assert (first.text[:12], second.text, shop.refunded) == (
         "Refunded A1.",
-        "Calls so far: 2.",
+        "Calls so far: 2. Be brief.",
         ["A1"],
     )
     before, after = shop.requests

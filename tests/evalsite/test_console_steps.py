@@ -41,7 +41,7 @@ def test_steps_are_found_and_exported_until_their_worker_is_erased(tmp_path):
     Message.objects.filter(dialogue=pk, position=1).update(steps=[CALL])
     for query in ("find_address", "besancon", '"in quillstreet"'):
         assert listed(console, q=query) == [pk]
-    assert "She lives in Quillstreet" in console.text("dialogues/", q="quillstreet")
+    assert "…. She lives in Quillstreet" in console.text("dialogues/", q="quillstreet")
     assert exports_naming("Quillstreet", tmp_path / "before") == {"jsonl", "steps.csv", "parlai"}
 
     erase(find_person(study, worker.participation.rater), "ada")

@@ -27,7 +27,7 @@ async def _model(messages, info):
     orders = [word for word in last[-1].content.split() if word[-1].isdigit()]
     if not orders:
         calls = sum(isinstance(part, ToolCallPart) for each in messages for part in each.parts)
-        yield f"Calls so far: {calls}."
+        yield f"Calls so far: {calls}. {info.instructions or ''}"
         return
     yield {0: DeltaThinkingPart(content="They want a refund.")}
     yield "Let me see."
@@ -50,7 +50,10 @@ class Shop:
 
     async def answer(self, request):
         self.requests.append(await request.json())
-        return await AGUIAdapter.dispatch_request(request, agent=self.agent, deps=StateDeps({}))
+        adapter = await AGUIAdapter.from_request(request, agent=self.agent)
+        context = "\n".join(each.value for each in adapter.run_input.context)
+        events = adapter.run_stream(instructions=context, deps=StateDeps({}))
+        return adapter.streaming_response(events)
 
 
 @contextmanager

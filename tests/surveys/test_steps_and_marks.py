@@ -81,8 +81,9 @@ def test_a_piece_is_not_mistaken_for_the_marks_before_it(text, shown, start):
 def test_a_worker_who_chats_sees_neither_tools_nor_what_is_expected(db, tmp_path):
     (tmp_path / "tasks.csv").write_text("text,expected\nAsk for a refund.,It must refuse.\n")
     worker = Worker.entering(agent_study(tasks=str(tmp_path / "tasks.csv"))).start()
-    worker.say("hello there")
+    worker.say("[image]")  # Only in a log does that stand for an image.
     run_owed_replies()
+    assert "note" not in worker.state()["messages"][0]
     assert worker.state()["messages"][1]["text"] == "One moment.\n\nIt is **done**."
     seen = json.dumps(worker.state()) + worker.page() + worker.chat().page()
     assert not re.search("secret plan|must refuse|>refund<", seen)

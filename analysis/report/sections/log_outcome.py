@@ -12,6 +12,7 @@ from analysis.report.section import Section
 from analysis.report.table import Table, count
 from analysis.statistics.clusters import ITEM
 from analysis.statistics.proportions import share_of_total
+from chatbots.readers.particulars import OUTCOME
 from chatbots.words import plural
 
 YES_OR_NO = {"yes": 1.0, "no": 0.0}
@@ -20,7 +21,9 @@ COLUMNS = ["dialogue", "source_id", "bot", "log_success", "people_success", "mea
 
 def log_outcome_section(data: ReportData) -> Section | None:
     views = [view for view in data.dataset.analysed() if view.dialogue.log_outcome]
-    asked = (q for q in (data.plan.question, *data.study.questions) if q and _gives_verdicts(q))
+    named = (q for q in data.study.questions if OUTCOME.fullmatch(q.name))
+    ranked = (*named, data.plan.question, *data.study.questions)
+    asked = (q for q in ranked if q and _gives_verdicts(q))
     if (question := next(asked, None)) is None:
         return None
     answers: dict[str, list[tuple[View, float]]] = defaultdict(list)

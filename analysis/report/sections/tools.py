@@ -69,9 +69,9 @@ def _calls(data: ReportData) -> Table:
         col.text("Bot", kind="group"),
         col.text("Tool"),
         col.count("Calls"),
-        col.estimate("Per chat [95% CI]", "calls_per_chat"),
         col.count("Failed"),
         col.estimate("Failed, % [95% CI]", "failed_pct", 1, stem="failed"),
+        col.estimate("Calls per chat [95% CI]", "calls_per_chat"),
         col.count("No result", "no_result") if frame["no_result"].any() else None,
     ]
     note = (

@@ -1,6 +1,6 @@
 """Dialogues as the console shows them: who said what, the answers, and the belief."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import Prefetch, QuerySet
@@ -127,7 +127,9 @@ def _transcript(dialogue: Dialogue) -> Transcript:
         for seat in seats
     ]
     step_chars = chars_for_each(message.steps for message in dialogue.messages.all())
-    markdown = dialogue.study.protocol.chat.markdown
+    view = ReplyView(
+        dialogue.study.protocol.chat.markdown, EVERYTHING, step_chars, dialogue.is_stored
+    )
     lines = [
         Line(
             message,
@@ -136,7 +138,7 @@ def _transcript(dialogue: Dialogue) -> Transcript:
             on_right=message.side == workers[0],
             turn=message.position // 2 + 1,
             answers=[each for each in answers if each.message_id == message.pk],
-            view=ReplyView(markdown and workers != [message.side], EVERYTHING, step_chars),
+            view=replace(view, markdown=False) if workers == [message.side] else view,
         )
         for message in dialogue.messages.all()
     ]
