@@ -12,6 +12,7 @@ from channels.db import database_sync_to_async
 
 from chatbots.discovery.listeners import ENGLISH_LISTENER, can_speak
 from chatbots.errors import UserError
+from chatbots.words import plural
 from surveys.lib.seeds import derive_seed
 from surveys.models import Action, Origin, Participation, Recruitment, Study
 from surveys.models.model_costs import ModelCosts
@@ -62,7 +63,7 @@ class Rehearsal:
 
     def summary(self) -> list[str]:
         rated = sum(page == "rating" for each in self.records for page, _ in each.forms)
-        did = f"rated {rated} {self.kind.noun}{'s' * (rated != 1)}" if rated else "answered"
+        did = f"rated {plural(rated, self.kind.noun)}" if rated else "answered"
         how = "with planted differences" if self.is_planted else "at random"
         lines = [
             f"{self.finished} of {len(self.records)} simulated workers finished, and {did} {how}."

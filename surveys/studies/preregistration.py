@@ -193,7 +193,7 @@ def _sample(protocol: Protocol) -> Iterator[str]:
     quotas = ", ".join(f"{protocol.quota(bot):,} of {_text(bot)}" for bot in protocol.bots)
     counted = "finished sittings" if protocol.control_arms else "rated dialogues"
     yield f"The study collects {'at most ' * bool(rule)}these numbers of {counted}: {quotas}."
-    if protocol.transcripts:
+    if not protocol.trial_kind.is_live:
         yield f"Raters for each transcript: {protocol.raters_per_transcript}."
     if rule is None:
         yield "It has no stopping rule, and ends when those numbers are reached."

@@ -26,13 +26,13 @@ def fit_to_study(file: TranscriptFile, protocol: Protocol) -> TranscriptFile:
         raise UserError(f"there are over {MAX_TRANSCRIPTS:,}; give a random sample of them")
     for each in transcripts:
         _check_size(each)
-    if protocol.side_by_side:
+    if protocol.trial_kind.is_pair:
         transcripts = _with_tasks_as_items(transcripts)
     checks = _checks(transcripts, protocol)
     rated = [each for each in transcripts if each.id not in protocol.known_answers]
     if not rated:
         raise UserError("all of them have known answers, which leaves none to rate; add more")
-    if protocol.side_by_side:
+    if protocol.trial_kind.is_pair:
         matched = _matched(rated, protocol.analysis.baseline)
         if unmatched := len(rated) - len(matched):
             account.append(f"Left out {unmatched:,} with no other bot's on the same item.")
@@ -54,7 +54,7 @@ def most_trials(transcripts: list[Transcript], protocol: Protocol) -> int:
     by_item: dict[str, Counter[str]] = defaultdict(Counter)
     for each in transcripts:
         by_item[each.item][each.bot] += each.id not in protocol.known_answers
-    if not protocol.side_by_side:
+    if not protocol.trial_kind.is_pair:
         return sum(on_item.total() for on_item in by_item.values())
     return sum(most_pairs(on_item, protocol.analysis.baseline) for on_item in by_item.values())
 
@@ -110,7 +110,7 @@ def _checks(transcripts: list[Transcript], protocol: Protocol) -> list[Transcrip
             some = ", ".join(list(by_id)[:3])
             raise UserError(f"known_answers names {name!r}, which is not among their ids ({some}…)")
     checks = [by_id[name] for name in protocol.known_answers]
-    if protocol.side_by_side:
+    if protocol.trial_kind.is_pair:
         on_item = Counter(each.item for each in checks)
         if alone := [each.id for each in checks if on_item[each.item] < 2]:
             raise UserError(
