@@ -2,10 +2,10 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape, unescape
 from typing import Any
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -28,6 +28,7 @@ _ATTRIBUTES = {"display", "displaystyle", "scriptlevel", "mathvariant", "linethi
 _ATTRIBUTES |= {"stretchy", "fence", "form", "accent", "largeop", "movablelimits", "columnalign"}
 _ATTRIBUTES |= {"width", "minsize", "maxsize", "lspace", "rspace"}
 _VALUE = re.compile(r"[a-z -]+|\d(\.\d+)?(em)?")
+_WRAPS_AFTER = frozenset("=+−±×·⋅≈≠≡<>≤≥→⇒⟹⇔")
 
 
 def formulas(parser: MarkdownIt) -> None:
@@ -48,10 +49,38 @@ def _mathml(written: str, mark: str) -> str:
         # `aligned` is the usual name in a reply, and `align` would number the lines.
         tex = re.sub(r"(\\(?:begin|end))\{align(?:ed)?\}", r"\1{align*}", tex)
         try:
-            return _serialised(convert_to_element(tex, display=display))
+            return _serialised(_in_lines(convert_to_element(tex, display=display)))
         except Exception:  # The library's errors have no common base.
             pass
     return f"<code>{escape(written)}</code>"
+
+
+def _in_lines(math: Element) -> Element:
+    """Chromium breaks no line of MathML, so `a=1 \\\\ b=2` would read "1b", and a phone would show
+    only the start of a long formula. Lines become a table, and the page wraps the outer parts."""
+    for row in list(math.iter("mrow")):
+        if any(each.get("linebreak") for each in row):
+            table = Element("mtable")
+            for line in _split(row, lambda each: bool(each.get("linebreak"))):
+                SubElement(SubElement(table, "mtr"), "mtd").extend(line)
+            row[:] = [table]
+    parts = _split(math[0], lambda each: unescape(each.text or "") in _WRAPS_AFTER)
+    math[:] = []
+    for part in parts:
+        SubElement(math, "mrow").extend(part)
+    for part in parts[:-1]:
+        part[-1].set("form", "infix")
+    return math
+
+
+def _split(row: Element, ends_part: Callable[[Element], bool]) -> list[list[Element]]:
+    """A sign that opens a part, as a minus can, never ends it."""
+    parts: list[list[Element]] = [[]]
+    for each in row:
+        parts[-1].append(each)
+        if len(parts[-1]) > 1 and ends_part(each):
+            parts.append([])
+    return parts
 
 
 def _render(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:

@@ -26,6 +26,8 @@ MAX_HTML_CHARS = 300_000
 CACHED_CHARS = 40_000_000  # Enough for the chats of a thousand workers.
 
 _LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
+_IN_CELL = r"`[^`]*`|\$[^\s$](?:[^$]*[^\s$])?\$|\\\(.{,200}?\\\)|\\.|[^|]"
+_CELL = re.compile(rf"((?:{_IN_CELL})*+)(?:\||$)")
 _SIBLINGS = (("list_item_close", 1), ("tr_close", 2))  # A type and a level.
 
 
@@ -204,6 +206,22 @@ def _line_break(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _keep_cells(state: StateCore) -> None:
+    """Markdown drops a row's cells beyond the header's, and `$P(A|B)$` or a pipe makes such."""
+    lines, columns = state.src.split("\n"), 0
+    for at, token in enumerate(state.tokens):
+        columns = (columns + (token.type == "th_open")) * (token.type != "table_open")
+        if token.type == "tr_open" and columns:
+            row = lines[_line_of(token)].lstrip("> \t").rstrip().removeprefix("|").removesuffix("|")
+            if row.count("|") - row.count("\\|") >= columns:
+                cells = _CELL.findall(row)[:-1]
+                cells = [*cells[: columns - 1], "|".join(cells[columns - 1 :]), *[""] * columns]
+                for cell, text in zip(
+                    state.tokens[at + 2 : at + 3 * columns : 3], cells, strict=False
+                ):
+                    cell.content = text.replace("\\|", "|").strip()
+
+
 def _as_text(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
     return escape(tokens[index].content)
 
@@ -231,6 +249,7 @@ parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 20}).use(formul
 parser.disable("reference")
 parser.disable("text_join")  # An escape stays a token, so that `places` can find it in the text.
 parser.block.ruler.before("formula", "count_try", _count_try, {"alt": ["paragraph", "blockquote"]})
+parser.core.ruler.after("block", "keep_cells", _keep_cells)
 parser.inline.ruler.before("text", "count_try", _count_try)
 parser.inline.ruler.before("autolink", "br", _line_break)
 parser.add_render_rule("br", _as_text)

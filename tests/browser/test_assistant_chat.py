@@ -76,7 +76,12 @@ def test_the_last_message_stays_in_sight_above_a_phones_keyboard(site, page):
 
 def test_formulas_and_arabic_are_shown_as_written_and_a_long_reply_stays_at_its_start(site, page):
     maths = r"The area is \(a_1*b_1 + a_2*b_2\), so \[ A = \frac{1}{2} \] and it costs $5 or $6."
-    text = "Python هي لغة برمجة سهلة.\n\n" + "- خطوة أخرى في القائمة\n" * 40 + f"\n{maths}"
+    text = (
+        "Python هي لغة برمجة سهلة.\n\n"
+        + "- خطوة أخرى في القائمة\n" * 40
+        + f"\n$${'x_1 + ' * 20}9$$\n"
+    )
+    text += f"\n{maths}"
     chat = {"markdown": True, "stream": True, "stream_speed": 1000, "min_turns": 1, "max_turns": 1}
     study = make_study(bots={"a": bots.plugin(bots.WritingBot, text=text)}, chat=chat)
     page.set_viewport_size({"width": 360, "height": 640})
@@ -95,7 +100,8 @@ def test_formulas_and_arabic_are_shown_as_written_and_a_long_reply_stays_at_its_
         expect(reply.locator("p").first).to_have_css("direction", "rtl")
         expect(reply.locator("p").last).to_have_css("direction", "ltr")
         expect(reply).to_have_attribute("translate", "no")
-        expect(reply.locator("math")).to_have_text(["a1*b1+a2*b2", "A=12"])
+        expect(reply.locator("math")).to_have_text(["x1+" * 20 + "9", "a1*b1+a2*b2", "A=12"])
+        assert reply.get_by_text("9", exact=True).bounding_box()["x"] < 360
         one, two = (part.bounding_box() for part in reply.locator("mfrac mn").all())
         assert one["y"] < two["y"]
         expect(reply).to_contain_text("and it costs $5 or $6.")

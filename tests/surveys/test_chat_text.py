@@ -72,8 +72,8 @@ def test_markdown_brings_limits_that_suit_an_assistant(db):
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_no_reply_yields_a_tag_that_runs_or_fetches(text):
     for tag, attributes in re.findall(r"</?(\w+)([^>]*)>", reply_html(text)):
-        assert tag in [*HARMLESS.split(), "th", "td", "math", "mrow", "mi", "mo", "mn", "mtext"]
-        allowed = "class|start|tabindex|dir|display|stretchy"
+        assert tag in f"{HARMLESS} th td math mrow mi mo mn mtext mspace mtable mtr mtd".split()
+        allowed = "class|start|tabindex|dir|display|stretchy|form"
         assert re.fullmatch(rf'( ({allowed})="[^"]*")*', attributes)
 
 
@@ -89,6 +89,9 @@ def test_no_reply_yields_a_tag_that_runs_or_fetches(text):
         ("<script>x</script>", "&lt;script&gt;x"),
         ("a|b\n-|-:\n1|2", '<td class="align-right">2</td>'),
         ("one\ntwo", "one<br>"),
+        ("a|b\n-|-\n`ls | wc`|$5", "<td><code>ls | wc</code></td>\n<td>$5</td>"),
+        ("> a|b\n> -|-\n> | $P(A|B)$ | 2 | 3 |", "</math></td>\n<td>2 | 3</td>"),
+        (r"$$a=1 \\ b=2$$", "<mn>1</mn><mspace></mspace></mtd></mtr><mtr><mtd><mi>b</mi>"),
         ("a|b\n-|-\n1<br>2|`<br>`", "<td>1<br>\n2</td>\n<td><code>&lt;br&gt;</code>"),
         ("Write <br> there", "Write &lt;br&gt; there"),
         ("[a][1]\n\n[1]: http://a.test", "[1]: http://a.test"),
