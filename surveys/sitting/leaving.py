@@ -18,8 +18,11 @@ def leave(participation: Participation, status: str, reason: str) -> None:
     """End a sitting, and free its place. Call with the study locked."""
     trial = participation.trials.in_progress().first()
     dialogues = trial.lock_dialogues() if trial else []
-    if status == Status.ABANDONED and any(map(_was_let_down, dialogues)):
-        status, reason = Status.FAILED, "bot_failed"
+    if status == Status.ABANDONED and participation.consented_at:
+        if participation.delayed_until or any(map(_was_let_down, dialogues)):
+            status, reason = Status.FAILED, "bot_failed"
+        elif participation.outage:
+            status, reason = Status.FAILED, "site_down"
     participation.end(status, reason)
     participation.trials.in_progress().update(left_at=participation.ended_at)
     for dialogue in dialogues:

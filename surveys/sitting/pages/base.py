@@ -88,8 +88,6 @@ class Page:
         if self.part is Part.END:
             # Every trial is rated and goes into the report, so the reward is earned.
             sitting.end(Participation.Status.FINISHED, OVERRUN)
-        elif sitting.outage and sitting.consented_at:
-            leave(sitting, Participation.Status.FAILED, "site_down")
         else:
             leave(sitting, Participation.Status.ABANDONED, f"timed_out_{self.name}")
 
