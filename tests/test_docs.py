@@ -19,3 +19,12 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+def test_the_page_on_security_names_all_that_the_source_keeps_in_the_home_folder():
+    packages = ("analysis", "chatbots", "evalsite", "surveys")
+    source = "".join(path.read_text() for name in packages for path in ROOT.glob(f"{name}/**/*.py"))
+    names = re.findall(r'(?:HOME|home\()\)?(?: / |, prefix=)"([^"]+)"', source)
+    table = (ROOT / "docs/hosting/security.md").read_text().split("## The home folder")[1]
+    assert len(names) > 8
+    assert not {name for name in names if f"`{name}" not in table and not name.endswith(".lock")}

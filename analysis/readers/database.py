@@ -160,7 +160,10 @@ def _sittings(study: models.Study, platform_ids: bool) -> list[records.Sitting]:
     exclusions = dict(
         trials.exclude(excluded_reason="").values_list("participation", "excluded_reason")
     )
+    returned = models.Submission.objects.filter(models.Submission.WITHDREW)
+    withdrew = set(sittings.filter(submission__in=returned).values_list("pk", flat=True))
     closing = models.Answer.objects.about_sitting().filter(participation__study=study)
+    closing = closing.exclude(participation__in=withdrew)
     answers = grouped(
         closing.values("participation_id", "page", *ANSWER_FIELDS), "participation_id"
     )
@@ -168,7 +171,7 @@ def _sittings(study: models.Study, platform_ids: bool) -> list[records.Sitting]:
 
     def pay(row: dict[str, Any]) -> int | None:
         """What a finished sitting earned, whether or not it has been paid yet."""
-        if row["status"] != Status.FINISHED:
+        if row["status"] != Status.FINISHED or row["pk"] in withdrew:
             return None
         posted = row["submission__posting__reward"]
         is_rejected = row["submission__status"] == models.Submission.Status.REJECTED

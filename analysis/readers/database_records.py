@@ -12,6 +12,7 @@ from surveys import models
 from surveys.payments.exclusions import RETURNED
 
 Groups = defaultdict[Any, list[Any]]
+WITHDRAWN = "withdrawn"
 ANSWER_FIELDS = ("question", "value", "correct", "reason")
 
 
@@ -33,7 +34,7 @@ def read_records(
 
 def exclusion(stored_reason: str) -> str:
     """Returning a study on its marketplace is how a participant withdraws there."""
-    return "withdrawn" if stored_reason == RETURNED else stored_reason
+    return WITHDRAWN if stored_reason == RETURNED else stored_reason
 
 
 def grouped(rows: Iterable[Any], *keys: str) -> Groups:
@@ -101,13 +102,15 @@ def _dialogue(
         imported = ("item", "name", "source_ids", "expected", "log_outcome")
         shared |= {name: getattr(dialogue, name) for name in imported}
         return records.Dialogue(**shared, is_stored=True)
-    ended = dialogue.ended_at
+    ended, excluded_reason = dialogue.ended_at, excluded_reasons.get(str(dialogue.pk), "")
+    if excluded_reason == WITHDRAWN:  # Its words stay stored until erased, but go no further.
+        shared["messages"] = ()
     return records.Dialogue(
         **shared,
         origin=dialogue.origin,
         status=dialogue.status,
         reason=dialogue.reason,
-        excluded_reason=excluded_reasons.get(str(dialogue.pk), ""),
+        excluded_reason=excluded_reason,
         is_fallback=dialogue.is_fallback,
         seed=dialogue.seed,
         started_at=dialogue.started_at,
@@ -154,6 +157,8 @@ def _trial(trial: Any, showings: list[Any], answers_of: Groups, flags: list[Any]
     worker = trial["participation_id"]
     has_withdrawn = trial["status"] == models.Participation.Status.WITHDRAWN
     has_left = has_withdrawn or trial["left_at"]
+    if trial["excluded_reason"] == RETURNED:
+        answers_of = defaultdict(list)
     shown = [
         records.Shown(
             dialogue=str(each["dialogue"]),
@@ -168,7 +173,7 @@ def _trial(trial: Any, showings: list[Any], answers_of: Groups, flags: list[Any]
         shown=shown,
         sitting=str(worker),
         outcome="left" if has_left else "rated" if trial["rated_at"] else "in_progress",
-        reason="withdrawn" if has_withdrawn else trial["reason"] if has_left else "",
+        reason=WITHDRAWN if has_withdrawn else trial["reason"] if has_left else "",
         excluded_reason=exclusion(trial["excluded_reason"]),
         task=showings[0]["task"] or "",
         item=showings[0]["item"],

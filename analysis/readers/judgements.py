@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from analysis import records
 from surveys import models
+from surveys.payments.exclusions import RETURNED
 
 
 def read_judgements(
@@ -12,7 +13,9 @@ def read_judgements(
     """Only the judge that the study file names now. An earlier one's answers stay stored."""
     origins = {dialogue.id: dialogue.origin for dialogue in dialogues}
     trials = []
-    for row in models.Judgement.objects.by_present_judge(study).defer("reply"):
+    withdrawn = models.Seat.objects.filter(participation__trials__excluded_reason=RETURNED)
+    rows = models.Judgement.objects.by_present_judge(study)
+    for row in rows.exclude(dialogue__in=withdrawn.values("dialogue")).defer("reply"):
         answers = tuple(map(records.Answer.model_validate, row.answers))
         first = {"dialogue": str(row.dialogue_id), "judged": row.side}
         second = {"dialogue": str(row.beside_id), "judged": row.beside_side}

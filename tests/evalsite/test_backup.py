@@ -60,8 +60,9 @@ def test_a_restored_site_is_the_same_site(tmp_path, settings, lose_everything):
     with pytest.raises(CommandError, match="holds data already"):
         run("restore", backup)
 
+    run("erase", study.name, "grace", "--yes")
     lose_everything()
-    run("restore", backup)
+    assert "anyone who was erased since then is back" in run("restore", backup)
     assert every_row() == before
     assert read_or_create_key(settings.EVALSITE_HOME) == key
     restored = Study.objects.get()

@@ -10,17 +10,26 @@ from surveys.marketplaces.prolific.client import Client
 from surveys.models import ReplyJob
 from surveys.payments import payouts, review
 from surveys.payments.exclusions import RETURNED
+from surveys.recruiting.sync import sync_all
 from surveys.sandbox.faults import Fault
 from surveys.sandbox.prolific.market import Submission, new_id
 from surveys.sitting.demand import usable
 from surveys.sitting.time_limits import sweep_overdue
 from tests.support.console import Console, soup_of
 from tests.support.sitting import Worker, run_owed_replies
+from tests.support.studies import RATING
 from tests.surveys.recruiting.world import HOUR, REWARD, TurnedAway
 
 
 def let_down(world):
     return world.person().accept().enter().leave("failed", "bot_failed").give_back()
+
+
+def take_bot_down(worker):
+    worker.start().say("Hello there")
+    outage = BotError("Its quota has run out.")
+    outage.is_outage = True
+    handle_failure(ReplyJob.objects.get().pk, outage)
 
 
 def test_whoever_returns_a_finished_study_has_withdrawn(prolific):
@@ -52,6 +61,45 @@ def test_a_decision_on_the_site_counts_also_after_a_stop(prolific, actions, reas
         person.on_site(action)
         prolific.recruit("sync")
     assert person.exclusion == reason
+
+
+def test_work_follows_a_return_a_rejection_and_an_approval_on_the_site(prolific):
+    prolific.post(1)
+    (person,) = prolific.done()
+    prolific.recruit("stop")
+    seen = []
+    for actions in ([], ["UNRETURN"], ["REJECT"], ["UNREJECT", "APPROVE"]):
+        for action in actions:
+            person.on_site(action)
+        if not actions:
+            person.give_back()
+        sync_all()
+        seen.append((person.exclusion.split(" ")[0], person.submission.stage))
+    assert seen == [("Withdrew", "left"), ("", "review"), ("Rejected", "rejected"), ("", "paid")]
+    assert prolific.books().balanced and prolific.books().paid == prolific.market.books.spent
+
+
+def test_nothing_that_a_withdrawn_person_gave_is_in_a_report_or_an_export(new_world, tmp_path):
+    ask = {"type": "text", "text": "Anything?"}
+    questions = [RATING, {**ask, "name": "remark"}, {**ask, "name": "last", "about": "sitting"}]
+    questions.append({"name": "pet", "text": "Pet?", "about": "worker", "type": "text"})
+    prolific = new_world("prolific", questions=questions)
+    prolific.post(2, budget=2000)
+    for word in ("walrus", "heron"):
+        person = prolific.person().accept().enter().consent()
+        worker = Worker(person.participation)
+        worker.answer(pet=word)
+        worker.start().chat([f"I am a {word}"]).answer(remark=word)
+        worker.answer(last=word)
+        person.submit()
+    person.give_back()
+    prolific.sync()
+    call_command("report", "trial", out=tmp_path / "report")
+    for name in ("jsonl", "csv", "parlai"):
+        call_command("export", "trial", format=name, out=tmp_path / name)
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert {path.name for path in files if b"walrus" in path.read_bytes()} > {"jsonl", "parlai"}
+    assert not [path.name for path in files if b"heron" in path.read_bytes()]
 
 
 def test_approving_after_our_own_request_brings_the_work_back(prolific):
@@ -155,11 +203,7 @@ def test_an_open_link_promises_the_reward_that_it_pays(new_world):
 def test_whoever_leaves_while_the_bot_is_down_is_owed(prolific, way):
     prolific.post(1, budget=2000)
     person = prolific.person().accept().enter()
-    worker = Worker(person.participation).start()
-    worker.say("Hello there")
-    outage = BotError("Its quota has run out.")
-    outage.is_outage = True
-    handle_failure(ReplyJob.objects.get().pk, outage)
+    take_bot_down(worker := Worker(person.participation))
     if way == "returns":
         person.give_back()
     else:
@@ -172,3 +216,18 @@ def test_whoever_leaves_while_the_bot_is_down_is_owed(prolific, way):
         sweep_overdue()
     prolific.sync()
     assert prolific.owed() == ([] if way == "leaves after writing again" else [person.id])
+
+
+@pytest.mark.parametrize("way", ["returns", "closes the tab"])
+def test_whoever_leaves_the_waiting_room_while_the_bot_is_down_is_owed(prolific, way):
+    prolific.post(2, budget=2000)
+    first, person = (prolific.person().accept().enter().consent() for _ in range(2))
+    take_bot_down(Worker(first.participation))
+    assert Worker(person.participation).start().status == "waiting"
+    if way == "returns":
+        person.give_back()
+    else:
+        prolific.sandbox.advance(2 * HOUR)
+        sweep_overdue()
+    prolific.sync()
+    assert person.id in prolific.owed() and person.participation.reason == "bot_failed"
