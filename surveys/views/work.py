@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods
 from surveys.entry import consenting
 from surveys.entry.resuming import begun_in_other_tab, newcomer_link, remember, resumed_path
 from surveys.models import Participation, Posting, Recruitment, Study
-from surveys.sitting.entry import REFUSALS, find_by_token
+from surveys.sitting.entry import REFUSALS, find_by_token, worker_path
 from surveys.sitting.pages.base import PageForm
 from surveys.sitting.time_limits import extend_time_limit
 from surveys.sitting.waiting_room import seconds_between_asks
@@ -58,6 +58,8 @@ def _answer_clock(request: HttpRequest, participation: Participation) -> HttpRes
 
 def _answer_form(request: HttpRequest, participation: Participation) -> HttpResponse:
     if known := begun_in_other_tab(request, participation):
+        if request.POST.get("consent") == "no" and known.is_active:
+            return _go_to(request, known, f"{worker_path(known)}?notice=agreed_before")
         return _go_to(request, known, resumed_path(request, known))
     with participation.locked() as participation:
         result = take_form(participation, request.POST, request.META.get("REMOTE_ADDR", ""))

@@ -3,8 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
-from surveys.models import Answer, Message
+from surveys.models import Answer, Message, Participation
+from surveys.recruiting.posting import post
+from surveys.recruiting.proposal import propose
 from tests.support import assert_accessible, bots
+from tests.support.fake_openai import FakeOpenAI
 from tests.support.sitting import Worker
 from tests.support.studies import RATING, make_study
 
@@ -132,3 +135,40 @@ def test_a_worker_who_types_on_while_offline_is_still_warned(site, page):
     page.locator("#text").press_sequentially("still here")
     expect(page.locator("#time-warning")).to_contain_text("We cannot reach the site")
     expect(page.get_by_role("timer")).to_be_visible()
+
+
+def test_three_tabs_of_a_plain_link_give_a_browser_one_sitting(site, page):
+    address = post(propose(make_study(), "link"), "ada").entry_url
+    tabs = [page, page.context.new_page(), page.context.new_page()]
+    for tab in tabs:
+        tab.goto(address)
+    buttons = ["I agree to take part"] * 2 + ["I do not agree"]
+    for tab, button, said in zip(
+        tabs, buttons, ["How it works", "Welcome back", "already agreed"], strict=True
+    ):
+        press(tab, button)
+        expect(tab.get_by_text(said)).to_be_visible()
+    assert Participation.objects.exclude(consented_at=None).count() == 1
+
+
+def test_side_by_side_a_stream_breaks_off_and_the_last_reply_is_filtered(site, phone):
+    with FakeOpenAI() as first, FakeOpenAI() as second:
+        first.seconds_between_lines, half = 0.02, "You can return the kettle if you " * 4
+        first.script({"content": half, "finish_reason": "error"}, "Within 14 days.")
+        first.script({"content": half, "finish_reason": "content_filter"})
+        model = {"kind": "openai", "model": "m", "starts_in_reasoning": False}
+        study = make_study(
+            side_by_side=True,
+            bots={"a": model | {"base_url": first.url}, "b": model | {"base_url": second.url}},
+            questions=[{"type": "vote", "about": "turn"}],
+            chat={"markdown": True, "stream": True, "stream_speed": 1000},
+        )
+        phone.goto(site.url + Worker.entering(study).start().path)
+        for turn, said in enumerate(["Within 14 days.", "A content filter stopped this reply."]):
+            say(phone, "Can I return it?")
+            expect(phone.locator("#messages").get_by_text(said)).to_be_visible()
+            expect(phone.get_by_text("it was started again")).to_be_visible(visible=not turn)
+            press(phone, "It is a tie")
+        press(phone, "Continue")
+        expect(phone.get_by_role("heading", name="Thank you!")).to_be_visible()
+    assert len(first.requests) == 3 and not Message.objects.filter(text__contains="kettle")
