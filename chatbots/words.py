@@ -13,6 +13,12 @@ def for_terminal(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
+def in_words(name: str) -> str:
+    """A question's name within a sentence. A survey's own wording is quoted."""
+    words = name.replace("_", " ")
+    return f"“{words[:1].upper()}{words[1:]}”" if words.endswith(("?", ".", ":", "!")) else words
+
+
 def some_of(names: Iterable[str], most: int = 12) -> str:
     """A list for a message, which stays short however many names a file has."""
     names = [name if len(name) <= 60 else f"{name[:59]}…" for name in names]

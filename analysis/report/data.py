@@ -229,7 +229,9 @@ class ReportData:
                 if len(set(codes)) < len(codes):
                     found.add(np.array_equal(codes, pd.factorize(frame["rater"])[0]))
         noun = self.items.noun if self.has_chats else "item"
-        return ["rater"] * (True in found) + [noun] * (False in found)
+        # A lone or unnamed rater is no cluster, but the votes on one pair of chats are.
+        who = "pair" if len({view.trial.rater for view in self.analysed}) == 1 else "rater"
+        return [who] * (True in found) + [noun] * (False in found)
 
     def allowing_for(self, *frames: pd.DataFrame) -> str:
         """What intervals on these rows do, as in "Intervals allow for repeated raters"."""

@@ -50,7 +50,9 @@ def all_tests(data: ReportData) -> pd.DataFrame:
         _apply_decisions(data, tests)
     # No difference can be wider than its scale, whichever model or look it came from.
     widest = pd.Series([np.ptp(each.limits) if each else inf for each in about], dtype=float)
-    tests[ESTIMATES] = tests[ESTIMATES].clip(-widest, widest, axis=0)
+    # One that adds up past it across sources shrinks with its interval, which so keeps a width.
+    excess = (tests["difference"].abs() / widest).clip(lower=1).fillna(1)
+    tests[ESTIMATES] = tests[ESTIMATES].div(excess, axis=0).clip(-widest, widest, axis=0)
     tests.loc[tests["measure"] == "rate", ESTIMATES] *= 100
     for outcome in data.effects:  # Glass's delta, since a treatment can change the spread too.
         spread = outcome.frame.groupby("bot")["value"].std().replace(0, nan)

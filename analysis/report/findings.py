@@ -9,7 +9,7 @@ from scipy import special
 
 from analysis.report.table import count, listed, number, p_clause
 from analysis.statistics.estimate import ALPHA
-from chatbots.words import plural
+from chatbots.words import in_words, plural
 
 NO_DIFFERENCE = "no detectable difference"
 TOO_FEW = "too few answers, or too little spread in them,"
@@ -35,7 +35,7 @@ def verdict(test: Row) -> str:
 def sentence(test: Row) -> str:
     if test["kind"] == "preference":
         return _preference_sentence(test)
-    question = test.get("label") or test["question"].replace("_", " ")
+    question = test.get("label") or in_words(test["question"])
     first, second = test["bot"], test["against"]
     if test["kind"] == "planned":
         first, second = (listed(side.split(", "), most=3) for side in (first, second))
@@ -176,7 +176,7 @@ def _planned_findings(tests: pd.DataFrame) -> list[str]:
     quiet = []
     for question, rows in tests.groupby("question", sort=False):
         if sentences and len(rows) > 1 and (rows["p_holm"] >= ALPHA).all():
-            quiet.append(str(question).replace("_", " "))
+            quiet.append(in_words(str(question)))
         else:
             sentences += list(rows["finding"])
     if quiet:
@@ -185,7 +185,7 @@ def _planned_findings(tests: pd.DataFrame) -> list[str]:
 
 
 def _digest(tests: pd.DataFrame) -> str:
-    question = tests.get("label", tests["question"]).iloc[0].replace("_", " ")
+    question = in_words(tests.get("label", tests["question"]).iloc[0])
     if len(tests) == 1:
         return tests["finding"].iloc[0]
     tested, found = int(tests["p"].count()), tests[tests["p_holm"] < ALPHA]
@@ -211,7 +211,7 @@ def correlation_sentence(subject: str, row: Row, condition: str) -> str:
         kind = "no detectable"
         condition += "" if low <= 0 <= high else ", once the number of tests is allowed for"
     return (
-        f"{subject} has {kind} correlation with {row['question'].replace('_', ' ')} {condition} "
+        f"{subject} has {kind} correlation with {in_words(row['question'])} {condition} "
         f"(Spearman {number(value)}, 95% CI {number(low)} to {number(high)}, "
         f"n = {count(row['n'])}{'' if isnan(p) else f', Holm {p_clause(p)}'})."
     )

@@ -20,6 +20,7 @@ from analysis.statistics.effects import AdjustedMeans
 from analysis.statistics.means import GroupMeans
 from analysis.statistics.proportions import Rates
 from analysis.statistics.sources import SourceMeans
+from chatbots.words import in_words
 
 Kind = Literal["rating", "rate", "vote", "effect"]
 
@@ -43,7 +44,7 @@ class Outcome:
 
     @property
     def label(self) -> str:
-        name = self.question.name.replace("_", " ")
+        name = in_words(self.question.name)
         if self.measure == "vote" and name in ("winner", "vote"):
             return PREFERENCE  # Those names say nothing of what was asked.
         return f"{name} (“{self.option}”)" if self.option and not self.is_yes else name

@@ -40,15 +40,16 @@ def ranking(
         others = (groups == groups[i]) & (np.arange(len(bots)) != i)
         ranges.append(rank_range(values[i], values[others], p[i, others], 2 * special.ndtr(-z[i])))
 
+    shown = np.clip(values, *outcome.limits)  # Adjusting for the source can pass the scale's end.
     low, high = (
-        np.clip(values + (end - values) * z / USUAL_Z, *outcome.limits) for end in (lows, highs)
+        np.clip(shown + (end - values) * z / USUAL_Z, *outcome.limits) for end in (lows, highs)
     )
     frame = pd.DataFrame(
         {
             "question": outcome.name,
             "bot": pd.Series(bots, dtype=object),
             "n": [model.size({bot: 1}) for bot in bots],
-            "value": outcome.unit * np.clip(values, *outcome.limits),
+            "value": outcome.unit * shown,
             "low": outcome.unit * low,
             "high": outcome.unit * high,
             "rank": ranks(values, groups),

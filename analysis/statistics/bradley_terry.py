@@ -133,10 +133,14 @@ def _one_sided_pairs(
 
 def _maximise(design: sparse.csr_array, won: np.ndarray) -> np.ndarray | None:
     """Newton's method. The pseudo-inverse keeps each group's strengths at a mean of zero."""
-    values = np.zeros(design.shape[1])
+    values, ranks = np.zeros(design.shape[1]), set()
     for _ in range(MOST_STEPS):
         chance = special.expit(design @ values)
         information = information_matrix(design, chance * (1 - chance))
+        # A covariate that predicts some votes perfectly grows until its information is lost.
+        ranks.add(np.linalg.matrix_rank(information, 1e-10 * information.max(), hermitian=True))
+        if len(ranks) > 1:
+            return None
         step = np.linalg.pinv(information, 1e-11, hermitian=True) @ (design.T @ (won - chance))
         # A full step from far away can overshoot the maximum.
         values += step / max(1, np.abs(design @ step).max() / 2)

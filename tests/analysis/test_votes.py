@@ -115,6 +115,12 @@ def test_awkward_votes_give_a_note_and_no_crash(tmp_path, rows, note):
     assert_no_bare_nan(report)
 
 
+def test_a_few_votes_for_one_side_are_no_finding_of_a_lean():
+    frame = pd.DataFrame({"a": [*"xyzxy"], "b": [*"yxxzz"], "won": 1, "rater": range(5), "side": 1})
+    for size in range(2, 6):
+        assert not BradleyTerry(frame[:size], "side").effect.p < 0.05
+
+
 def test_raters_who_agree_by_luck_do_not_make_eight_votes_a_finding():
     won = [1, 1, 0, 1, 0.5, 1, 0, 1]
     frame = pd.DataFrame({"a": "x", "b": "y", "won": won, "rater": [0, 0, 0, 1, 1, 2, 2, 2]})

@@ -19,6 +19,9 @@ def test_the_report_stands_alone_and_fits_a_phone(page, tmp_path):
     assert_accessible(page)
 
     assert lines_of(page, "#ranking tbody td.text") == [1] * 3
+    page.get_by_text("Human Evaluation Datasheet").click()
+    answer = page.locator("#datasheet td.prose").first.bounding_box()
+    assert answer["x"] + answer["width"] <= 360
 
     page.set_viewport_size({"width": 690, "height": 1000})  # The width of A4 within its margins.
     page.emulate_media(media="print")

@@ -18,13 +18,15 @@ from analysis.report.charts.canvas import (
 )
 
 COMPACT_PLOT = 2.9  # Inches beside the names, which keeps the type readable on a phone.
+LONGEST_LINE = 26
 MOST_LABELLED = 12  # A matrix with more bots has no room for a number in each square.
 
 
 def ranking_figure(ranking: pd.DataFrame, axis: str, baseline: str | None = None) -> Figure:
     """`ranking` has `bot`, `value`, `low`, `high` and `group`, and may have `adjusted` too."""
     labels = [shorten(bot) for bot in ranking["bot"]]
-    left = 0.25 + max(map(inches, labels))
+    labels = list(map(_folded, labels)) if len(labels) <= 12 else labels
+    left = 0.25 + max(inches(line) for label in labels for line in label.split("\n"))
     has_adjusted = "adjusted" in ranking and bool(ranking["adjusted"].count())
     row = 0.28 if len(labels) <= 12 else 0.2 if has_adjusted else 0.16
     width = max(left + COMPACT_PLOT, 3.8)
@@ -44,6 +46,15 @@ def ranking_figure(ranking: pd.DataFrame, axis: str, baseline: str | None = None
     _limit_to_most(panel, ranking)
     label_rows(panel, labels, axis)
     return figure
+
+
+def _folded(name: str) -> str:
+    """A long name on one line would shrink all the type on a phone. It breaks between words."""
+    breaks = [at + 1 for at, char in enumerate(name[:-1]) if char in " _-/"]
+    if len(name) <= LONGEST_LINE or not breaks:
+        return name
+    at = min(breaks, key=lambda at: abs(2 * at - len(name)))
+    return f"{name[:at].rstrip()}\n{name[at:]}"
 
 
 def _limit_to_most(panel: Axes, ranking: pd.DataFrame) -> None:

@@ -28,6 +28,7 @@ from analysis.report.charts.canvas import (
 from analysis.report.data import ReportData
 from analysis.report.table import count, heading, listed
 from analysis.report.tables.metrics import MOST_TIERS, tiers
+from chatbots.words import in_words
 
 RATINGS_PER_FIGURE = 4
 
@@ -38,7 +39,7 @@ def rating_charts(data: ReportData, tables: Mapping[str, pd.DataFrame]) -> list[
     for start in range(0, len(rated), RATINGS_PER_FIGURE):
         questions = rated[start : start + RATINGS_PER_FIGURE]
         suffix = f"_{start // RATINGS_PER_FIGURE + 1}" if start else ""
-        names = listed([question.name.replace("_", " ") for question in questions])
+        names = listed([in_words(question.name) for question in questions])
         means = partial(_means, data, tables["intervals"], questions)
         spread = partial(_distributions, data, questions)
         found += [

@@ -10,7 +10,7 @@ from analysis.report.data import ReportData
 from analysis.report.section import Section
 from analysis.report.table import number
 from analysis.results.agreements import RaterAgreement
-from chatbots.words import plural
+from chatbots.words import in_words, plural
 
 COLUMNS = [
     *("question", "level", "alpha", "alpha_low", "alpha_high", "items", "raters"),
@@ -54,7 +54,7 @@ def agreement_section(data: ReportData) -> Section | None:
 
 
 def agreement_sentence(name: str, found: RaterAgreement) -> str:
-    alpha, label = found.alpha, name.replace("_", " ")
+    alpha, label = found.alpha, in_words(name)
     if isnan(alpha.value):
         return f"Everyone gave the same answer to {label}, so agreement cannot be measured."
     ends = "" if isnan(alpha.low) else f" (95% CI {number(alpha.low)} to {number(alpha.high)})"

@@ -24,7 +24,7 @@ from analysis.statistics.means import GroupMeans
 from analysis.statistics.multiplicity import holm
 from analysis.statistics.proportions import proportion
 from chatbots.bots.registry import PAPER_BOTS
-from chatbots.words import plural
+from chatbots.words import in_words, plural
 
 RATING_COLUMNS = ("n", "mean", "sd", "low", "high", "adjusted", "adjusted_low", "adjusted_high")
 UNADJUSTED = ("no repeats", "one rater", "constant")
@@ -100,7 +100,7 @@ def scale_ranges(data: ReportData, questions: Sequence[Question]) -> str:
         ends = (question.min, question.max) if is_stated else (values.min(), values.max())
         if not pd.isna(ends[1]):
             key = is_stated, f"from {ends[0]:g} to {ends[1]:g}"
-            alike[key].append(question.name.replace("_", " "))
+            alike[key].append(in_words(question.name))
     sentences = []
     for is_stated, opening in ((True, "The scale runs"), (False, "The answers ran")):
         spans = [

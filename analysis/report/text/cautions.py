@@ -6,6 +6,7 @@ from math import isnan
 
 import pandas as pd
 
+from analysis.metrics import METRICS
 from analysis.report.data import ReportData
 from analysis.report.table import count, listed, p_clause
 from analysis.report.text.answer import nothing_to_analyse
@@ -16,7 +17,7 @@ from analysis.statistics.proportions import rates_differ
 from chatbots.bots.spec import BaseSpec
 from chatbots.networks.config import ENCODER_LISTENERS
 from chatbots.readers.layouts.logged import UNNAMED_BOT
-from chatbots.words import plural
+from chatbots.words import in_words, plural
 
 FEW_RATERS = 10
 NO_ADJUSTMENT = {
@@ -143,7 +144,7 @@ def _sample_notes(data: ReportData) -> Iterator[str]:
 
 def _design_notes(data: ReportData) -> Iterator[str]:
     if few := data.items.too_few:
-        yield f"With only {few}, the results describe those alone, and not others like them."
+        yield f"With only {few}, the results say nothing about others."
     for outcome in () if data.leads_with_effects else data.leading:
         groups = data.ranking(outcome).groupby("group")["bot"]
         if len(groups) > 1:
@@ -158,24 +159,24 @@ def _design_notes(data: ReportData) -> Iterator[str]:
 def _rating_notes(data: ReportData) -> Iterator[str]:
     if len(data.rows) == 1:
         return
-    by_status = defaultdict(list)
+    by_status, bare = defaultdict(list), defaultdict(list)
     for name, fit in data.fits.items():
-        if not fit.raw.cells.groups:
-            yield f"Nobody has answered {name}."
+        label, bots = in_words(name), [bot for bot in data.bots if bot in fit.raw.cells.groups]
+        if not bots:
+            yield f"Nobody has answered {label}."
             continue
-        by_status[fit.adjusted.status].append(name)
+        # The model is given a lone rater's answers as if each were another person's.
+        is_lone = data.raters == 1 and fit.adjusted.status == "no repeats"
+        by_status["one rater" if is_lone else fit.adjusted.status].append(label)
+        if missing := [bot for bot in bots if isnan(fit.raw.mean(bot).low)]:
+            bare[listed(missing)].append(label)
     for status, names in by_status.items():
         if status in NO_ADJUSTMENT:
             yield NO_ADJUSTMENT[status].format(names=listed(names))
-    bare = {
-        bot
-        for fit in data.fits.values()
-        for bot in fit.raw.cells.groups
-        if isnan(fit.raw.mean(bot).low)
-    }
     if bare:
+        which = "; ".join(f"{bots} on {listed(labels)}" for bots, labels in bare.items())
         yield (
-            f"An interval is missing for {listed([bot for bot in data.bots if bot in bare])}: "
+            f"An interval is missing for {which}: "
             "one needs two raters, two items if any are named, and ratings that are not all alike."
         )
 
@@ -183,8 +184,9 @@ def _rating_notes(data: ReportData) -> Iterator[str]:
 def _metric_notes(data: ReportData) -> Iterator[str]:
     rows, scores = data.rows, data.scored.scores.each
     if data.metrics and data.ratings and len(rows) > 1:
-        columns = [*data.metrics, *data.fits]
-        if flat := [name for name in columns if rows[name].nunique() == 1]:
+        labels = {name: f"“{METRICS[name].label}”" for name in data.metrics}
+        labels |= {name: in_words(name) for name in data.fits}
+        if flat := [label for name, label in labels.items() if rows[name].nunique() == 1]:
             yield f"No correlation is given for {listed(flat)}, which never varied."
     sizes = Counter(score.pool_size for score in scores if score)
     if sizes and (unscored := len(scores) - sizes.total() - data.scored.scores.withheld):

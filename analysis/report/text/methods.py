@@ -13,7 +13,7 @@ from analysis.report.table import count, listed, number
 from analysis.report.tables.accounting import LATE_SECONDS, fate, time_and_pay
 from analysis.report.text.analysis_methods import analysis_methods
 from chatbots.bots.spec import BaseSpec, LanguageModelSpec, NetworkSpec, PythonSpec
-from chatbots.words import plural
+from chatbots.words import in_words, plural
 from surveys.marketplaces.money import show_money
 from surveys.study_file.partners import Partner
 from surveys.study_file.protocol import Protocol
@@ -56,7 +56,7 @@ def _log(data: ReportData) -> Iterator[str]:
         things = plural(len(votes), "vote") + (f" and {things}" if data.ratings else "")
     systems = plural(len(data.bots), "system")
     yield f"We analysed {things} with {systems} in {data.study.name}{people}."
-    if names := [question.name.replace("_", " ") for question in data.ratings]:
+    if names := [in_words(question.name) for question in data.ratings]:
         yield f"The ratings were {listed(names)}."
     if len(data.sources) > 1:
         yield "A report on each source alone describes what is known of its raters."
@@ -219,7 +219,7 @@ def _partner(settings: Partner) -> str:
 def _questions(questions: tuple[Question, ...]) -> str:
     scales, own, others = defaultdict(list), defaultdict(list), []
     for question in questions:
-        name = question.name.replace("_", " ")
+        name = in_words(question.name)
         if question.bots:
             name += f" (only with {listed(question.bots)})"
         if question.about == "worker":
