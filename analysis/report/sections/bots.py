@@ -126,7 +126,7 @@ def _usage_table(usage: pd.DataFrame) -> Table:
         col.count("Written per reply", "completion_tokens_per_reply"),
     ]
     note = (
-        "Every stored reply counts, whether or not its dialogue was analysed. Tokens are as the "
+        "Every reply counts, analysed or not, unless its worker withdrew. Tokens are as the "
         "model's server counted them, over all the attempts at those replies."
     )
     return tabulate("bots", "Replies and tokens", usage, columns, note)
