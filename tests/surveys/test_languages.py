@@ -26,7 +26,8 @@ pytestmark = pytest.mark.django_db
 
 TRANSLATED = [code for code in SHIPPED if code != "en"]
 PLACEHOLDER = r"%\(\w+\)[sd]|\{\w+\}"
-NAMES = r"WebSockets?|VPN|Prolific|HIT|JavaScript|Shift\+Enter|AI|ID"  # Every script keeps these as they are.
+# Every script keeps these as they are.
+NAMES = r"WebSockets?|VPN|Prolific|HIT|JavaScript|Shift(\+Enter)?|AI|ID"
 JAPANESE = {
     "language": "ja",
     "personas": "none",
