@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db import models
 
+from surveys.models.fields import JSONField
 from surveys.models.study import Origin, Study, new_key
 
 
@@ -29,7 +30,7 @@ class Tally(models.Model):
     key = models.CharField(max_length=64, default=new_key)  # It differs after each fresh count.
     entered = models.PositiveIntegerField(default=0)  # Sittings, however they went.
     # For "order", "task" and "pair": the trials of each arm with each of those, as {"ARM ID": n}.
-    counts = models.JSONField(default=dict)
+    counts = JSONField(default=dict)
     # How often each stored transcript was shown: two bytes for each seat from `first_seat` on.
     shown = models.BinaryField(default=b"")
     first_seat = models.BigIntegerField(default=0)

@@ -82,7 +82,7 @@ def test_the_overview_and_the_playground_show_how_things_stand(site, page):
     expect(page.get_by_role("button", name="Resume study")).to_be_visible()
 
     page.get_by_role("link", name="Simulated").click()
-    expect(page.get_by_text("Workers: 1 chatting")).to_be_visible()
+    expect(page.get_by_text("Workers: 1 under way")).to_be_visible()
     long_ago = timezone.now() - timedelta(minutes=1)
     study.recruitments.update(created_at=long_ago)
     Heartbeat.objects.create(kind="rehearsal", subject=study.pk, seen_at=long_ago)

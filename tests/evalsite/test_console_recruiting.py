@@ -144,7 +144,7 @@ def test_settling_a_list_covers_only_the_payments_that_it_held(three_to_review):
     page = soup_of(console.get("ledger/"))
     console.confirm(f"review/{three_to_review[2].pk}/approve/")
 
-    rows = console.get(page.select_one("a[href$='.csv']")["href"]).text.splitlines()
+    rows = console.get(page.select_one("a[href*='.csv?']")["href"]).text.splitlines()
     console.post(page.select_one("form[action*=listed]")["action"])
 
     assert [row.split(",")[2] for row in rows[1:]] == ["w0", "w1"]

@@ -92,7 +92,7 @@ def test_the_default_capacity_follows_from_a_studys_bots(db, monkeypatch):
     assert capacity.capacity_for(read_study_file("paper").protocol) == 60
     fast = preset_text("paper").replace("[discovery]", '[discovery]\nallocation = "fast"')
     assert capacity.capacity_for(parse_study_file(fast, PRESETS).protocol) == 200
-    assert capacity.capacity_for(make_study(name="remote").protocol) == 600
+    assert capacity.capacity_for(make_study(name="remote").protocol) == 1200
     monkeypatch.setattr(capacity, "WITHOUT_COMPUTING", 2)
     study = make_study(personas="none")
     statuses = [Worker.entering(study).start().status for _ in range(3)]

@@ -95,7 +95,7 @@ def download_attachment(request: HttpRequest, study: Study) -> HttpResponse:
 def erase_participant(request: HttpRequest, study: Study) -> HttpResponse:
     person = find_person(study, request.POST.get("who", ""))
     if request.POST.get("confirm") != person.rater:
-        return render(request, "console/_erase.html", {"person": person})
+        return render(request, "console/_erase.html", {"study": study, "person": person})
     erase(person, request.user.get_username(), seen_by(request))
     done = f"Erased {person.rater}. Earlier backups, exports and reports still hold their data."
     return go(request, study_url(study, "settings"), f"{done} {person.reach()}".strip())
