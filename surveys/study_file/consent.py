@@ -38,14 +38,16 @@ _MESSAGES = (
 _ANSWERS = (
     f"{_VOLUNTARY} The researchers may publish your answers without anything that identifies you."
 )
-# Studies that 0.2.0 stored hold this one, and still need its translations.
+# Studies that 0.2.0 stored hold these, and still need their translations.
 _STORED = (
     "This is a research study about computer assistants. You will have typed chats with computer "
     "programs, and then answer a few questions about them. What you type may be sent to the "
-    "company that runs such a program."
+    "company that runs such a program.",
+    f"{_OPENING} You will play a made-up character in a short typed chat, and then answer a few "
+    "questions about it. Your partner may be a person or a computer program.",
 )
 PARAGRAPHS = (
-    *(_PARTNER, _PROGRAM, _SOME_CHAT, _SOME_PARTNER, _NO_CHAT, _READING, _STORED),
+    *(_PARTNER, _PROGRAM, _SOME_CHAT, _SOME_PARTNER, _NO_CHAT, _READING, *_STORED),
     *(_LINKED, _PROVIDER, _JUDGE, _MESSAGES, _ANSWERS),
 )
 

@@ -7,7 +7,7 @@ from django.core.management import call_command
 
 from surveys.studies.lifecycle import save_study
 from surveys.study_file.language import in_language_of, translated
-from surveys.study_file.reading import parse_protocol, read_study_file
+from surveys.study_file.reading import parse_protocol, preset_names, preset_text, read_study_file
 from tests.support.sitting import Worker
 
 QUESTION = '[[questions]]\nname = "fun"\ntype = "scale"\ntext = "Fun?"\n'
@@ -60,3 +60,9 @@ def test_a_judge_that_is_added_later_changes_only_a_consent_that_is_not_frozen(t
     assert saved.study.pk == study.pk
     assert ("rate your chats" in saved.study.protocol.consent) == (origin == "pilot")
     assert ("before the study had a judge" in " ".join(saved.notes)) == (origin == "live")
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_a_presets_consent_speaks_of_a_person_only_if_it_has_one(name):
+    protocol = parse_protocol(preset_text(name))
+    assert ("a person" in protocol.consent) == (protocol.has_human_arm or protocol.has_wizard)
