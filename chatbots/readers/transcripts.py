@@ -93,6 +93,7 @@ def _transcripts(table: Table, given: Columns, account: list[str]) -> Iterator[T
     taken += [Taken("expected", (expected.heading,), "shown to raters")] if expected else []
     taken += [particulars.outcome_taken(outcome)] if outcome else []
     account += Reading.of(table, plural(len(set(ids)), "dialogue"), taken, ids).lines(as_key)
+    account += () if outcome else particulars.why_no_outcome(table)
     if author:
         account.append(f"Took {author.heading} as the person who chatted, who will not rate it.")
     for n in {place: n for n, place in enumerate(places)}.values():  # One row of each record.

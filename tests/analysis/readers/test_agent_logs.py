@@ -345,3 +345,15 @@ def test_the_report_says_how_often_the_log_and_people_disagree(read):
     assert disagreement.endswith("Only the log saw a success in 2, and only people in 1.")
     assert undecided == "People were evenly divided or neutral on 1 chat."
     assert len(report.tables["log_outcome"]) == 6
+
+
+def test_an_outcome_may_have_gaps_and_one_that_is_no_verdict_is_named(write):
+    def read(*rewards):
+        rows = "".join(f"kite;Go {n}.;Done.;{each}\n" for n, each in enumerate(rewards))
+        return read_transcripts(write("log.csv", f"model;prompt;response;reward\n{rows}"))
+
+    found = [each.log_outcome for each in read("1,00", "0.0E+00", "n/a", "NaN").transcripts]
+    assert found == [{"reward": True}, {"reward": False}, {}, {}]
+    graded = read("1", "0.5")
+    assert not graded.transcripts[0].log_outcome
+    assert any("since '0.5' is neither 1 nor 0" in line for line in graded.account)
