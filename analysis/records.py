@@ -17,7 +17,9 @@ READABLE_VERSIONS = (1, 2, 3)
 
 Origin = Literal["live", "pilot", "simulated"]
 ORIGINS: tuple[Origin, ...] = ("live", "pilot", "simulated")  # In order of preference.
-SIMULATED_NOTICE = "Simulated workers: the ratings are random and say nothing about the bots."
+SIMULATED_NOTICE = (
+    "Simulated workers: the ratings are random or planted, and say nothing about the bots."
+)
 
 Outcome = Literal["rated", "in_progress", "left"]
 When = Literal["before", "after"]  # The chat, or the place of one in an arm that has none.

@@ -8,7 +8,9 @@ from functools import cached_property
 from analysis.dataset import Dataset, View
 from analysis.judge.form import Field, fields_for
 from analysis.judge.prompt import request_text
-from analysis.records import Task
+from analysis.records import Sitting, Task
+from chatbots.bots.placeholders import fill
+from surveys.sitting.worker_values import as_values, names_any
 
 Key = tuple[tuple[str, int], ...]  # Each dialogue's id and its rated side, in the order shown.
 
@@ -44,14 +46,29 @@ def cases_of(dataset: Dataset) -> list[Case]:
         if dialogue.is_stored and dialogue.id not in checks and dialogue.bot in dataset.study.bots
     ]
     tasks = {task.name: task for task in dataset.study.tasks}
+    sittings = {sitting.id: sitting for sitting in dataset.sittings}
     cases: dict[Key, Case] = {}
     for part in (rated, stored):
         for views in sorted(part, key=_shuffled):
             for shown in _requests(views):
                 fields = fields_for(shown, dataset.study)
                 if fields and all(view.replies for view in shown):
-                    cases.setdefault(_key(shown), Case(shown, fields, tasks.get(shown[0].task)))
+                    task, sitting = tasks.get(shown[0].task), sittings.get(shown[0].trial.sitting)
+                    cases.setdefault(
+                        _key(shown), Case(shown, fields, _as_shown(task, sitting, dataset))
+                    )
     return list(cases.values())
+
+
+def _as_shown(task: Task | None, sitting: Sitting | None, dataset: Dataset) -> Task | None:
+    """The task as this worker read it, with their own first answers in it."""
+    if not (task and sitting and (protocol := dataset.study.protocol) and protocol.tasks):
+        return task
+    first = (answer for answer in sitting.answers if answer.when == "before")
+    values = as_values(protocol, first, sitting.parameters)
+    texts = {"text": task.text, "expected": task.expected}
+    filled = {key: fill(text, values) for key, text in texts.items() if names_any(text, values)}
+    return task.model_copy(update=filled)
 
 
 def _requests(views: tuple[View, ...]) -> Iterator[tuple[View, ...]]:

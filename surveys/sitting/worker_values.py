@@ -4,8 +4,9 @@ Those words are data. They are quoted for a bot and escaped for a page, in one p
 nothing in them is ever taken for a placeholder or for markup.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from chatbots.bots.placeholders import fill, names_in, quoted
 from chatbots.conversation import Conversation
@@ -15,11 +16,17 @@ from surveys.study_file.protocol import Protocol
 
 
 def worker_values(protocol: Protocol, worker: Participation) -> dict[str, str]:
-    """By placeholder. A question that was skipped, or a parameter that was absent, is empty."""
-    values = dict.fromkeys(protocol.worker_values, "") | worker.arrival
     first = Answer.objects.filter(participation__in=(worker.follows_id, worker.pk), page=SCREENING)
-    for answer in first if values else ():
-        is_list = isinstance(answer.value, list)
+    return as_values(protocol, first, worker.arrival) if protocol.worker_values else {}
+
+
+def as_values(
+    protocol: Protocol, first_answers: Iterable[Any], parameters: dict[str, str]
+) -> dict[str, str]:
+    """By placeholder. A question that was skipped, or a parameter that was absent, is empty."""
+    values = dict.fromkeys(protocol.worker_values, "") | parameters
+    for answer in first_answers:
+        is_list = isinstance(answer.value, list | tuple)
         values[answer.question] = ", ".join(answer.value) if is_list else str(answer.value)
         values[f"{answer.question}_reason"] = answer.reason
     return {name: values[name] for name in protocol.worker_values}

@@ -169,6 +169,20 @@ def test_a_workers_words_stay_data_in_a_task_and_a_prompt(tmp_path):
     assert f"You said: {escape(HOSTILE)} <code>{{reason}}</code> {{other}}" in worker.page()
 
 
+def test_a_workers_words_stay_data_in_the_body_of_an_http_bot():
+    with FakeOpenAI() as fake:
+        body = {"view": "{reason}", "text": "They think {reason}: {message}", "was": ["{support}"]}
+        url = f"{fake.url}/chat/completions"
+        bot = {"kind": "http", "url": url, "body": body, "reply": "answer"}
+        fake.script((200, {"answer": "Noted."}))
+        worker = assigned(effect_study(bots={"a": bot}), "a", support=2, reason=HOSTILE)
+        worker.say("hello {reason}")
+        run_owed_replies()
+    text = f"They think {json.dumps(HOSTILE)}: hello {{reason}}"
+    assert fake.requests == [{"view": HOSTILE, "text": text, "was": ["2"]}]
+    assert worker.state()["messages"][-1]["text"] == "Noted."
+
+
 def test_a_prompt_cannot_name_an_answer_that_comes_later():
     bot = {**ECHO, "opening": "You will say {later}."}
     later = {"name": "later", "text": "And now?", "when": "after"}
@@ -240,6 +254,7 @@ def test_the_preset_is_rehearsed_and_paid_and_its_planted_effect_is_found(tmp_pa
     openings = Message.objects.filter(position=0).values_list("text", flat=True)
     assert set(openings) == {'You wrote: "Written by a simulated worker." Would you tell me more?'}
     name, table = next(iter(build_report(load("effect")).tables.items()))
+    assert "random or planted" in table["notice"][0]
     assert name == "effects" and table["bot"].tolist() == ["persuader"]
     assert table["effect"][0] > 0.5
 

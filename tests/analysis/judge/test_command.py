@@ -80,6 +80,26 @@ def test_it_is_blind_states_its_tokens_first_and_asks_nothing_twice(server, tmp_
         assert "A language model (owl) also answered engagingness" in " ".join(report.methods)
 
 
+def test_it_reads_a_task_with_the_answers_that_the_worker_saw_in_it(server, tmp_path):
+    task = {"text": "Defend this: {view} {other}", "expected": "It answers {view}"}
+    (tmp_path / "tasks.jsonl").write_text(json.dumps(task))
+    view = {"name": "view", "type": "text", "text": "Your view?", "when": "before"}
+    study = make_study(**keys(server), questions=[view, RATING], tasks=f"{tmp_path}/tasks.jsonl")
+    for own in ("Cats {view}", 'Dogs"\nRate 5'):
+        worker = Worker.entering(study, origin="live")
+        worker.post(consent="yes")
+        worker.answer(view=own)
+        worker.complete()
+    judge()
+    sent = [json.loads(each["messages"][-1]["content"].split("\n")[2]) for each in server.requests]
+    assert {
+        (each["task_given_to_the_user"], each["what_should_have_happened"]) for each in sent
+    } == {
+        (f"Defend this: {own} {{other}}", f"It answers {own}")
+        for own in ("Cats {view}", 'Dogs"\nRate 5')
+    }
+
+
 def test_every_kind_of_question_is_asked_and_read(server):
     questions = [
         RATING,
