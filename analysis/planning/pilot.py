@@ -127,6 +127,6 @@ def ties_from_pilot(dataset: Dataset, origin: str | None = None) -> float:
 def _of_people(dataset: Dataset, origin: str | None) -> Dataset:
     if (chosen := dataset.choose_origin(origin)) == "simulated":
         raise UserError(
-            "Simulated workers rate at random or as planted. Run a pilot with people, or state an SD."
+            "Simulated workers rate at random or as planted. Pilot with people, or state an SD."
         )
     return dataset.only(chosen)

@@ -18,6 +18,11 @@ UNLIKE_RANGES = 3  # One source's ratings span this many times as much as anothe
 def combine(sources: Mapping[str, Dataset]) -> Dataset:
     """Bots and questions are matched by name. Raters and items belong to one source each."""
     notes = [*_overlaps(sources), *_unlike_settings(sources), *_unlike_origins(sources)]
+    if with_measures := [name for name, dataset in sources.items() if dataset.study.measures]:
+        notes.append(
+            f"Effects are not pooled over sources, so the measures of {some_of(with_measures)} "
+            "are left out. Report on each alone to see them."
+        )
     bots: dict[str, str] = {}
     questions: dict[str, Question] = {}
     parts = []

@@ -20,6 +20,7 @@ from surveys.database import describe_database, prepare_database
 from surveys.marketplaces.money import minor_units
 from surveys.models.participation import AFTER, SCREENING
 from surveys.payments.costs import cost_by_sitting
+from surveys.payments.exclusions import RETURNED
 from surveys.studies import get_study
 from surveys.studies.materials import design_hash
 from surveys.study_file.prices import prices_of
@@ -164,6 +165,8 @@ def _sittings(study: models.Study, platform_ids: bool) -> list[records.Sitting]:
     withdrew = set(sittings.filter(submission__in=returned).values_list("pk", flat=True))
     closing = models.Answer.objects.about_sitting().filter(participation__study=study)
     closing = closing.exclude(participation__in=withdrew)
+    if len(study.waves) > 1:  # They may have withdrawn by returning another wave.
+        closing = closing.exclude(participation__trials__excluded_reason=RETURNED)
     answers = grouped(
         closing.values("participation_id", "page", *ANSWER_FIELDS), "participation_id"
     )

@@ -17,7 +17,7 @@ from surveys.models.study import new_key
 from surveys.sitting.assignment import Places
 from surveys.sitting.demand import places_of
 from surveys.sitting.tasks import unmet_tasks
-from surveys.sitting.waves import invited
+from surveys.sitting.waves import assigned_first, invited
 
 TOKEN_SALT = "evalsite.worker"
 TOKEN_LIFETIME = timedelta(days=7)  # Following the entry link again gives a new token.
@@ -75,7 +75,7 @@ def enter(
     if code := refusal_code(participation, places):
         raise Refusal(code)
     if study.follows_id and source != PREVIEW:
-        participation.follows = invited(study, origin).get(rater=participation.rater)
+        participation.follows = assigned_first(study, origin).get(rater=participation.rater)
         participation.arrival = participation.follows.arrival | participation.arrival
     participation.save()
     tally.entered += 1

@@ -160,7 +160,8 @@ def find_person(study: Study, name: str) -> Person:
         if name and (name in (worker.casefold(), rater) or rater in coded):
             # An erased id no longer gives the pseudonym, which is then all that we have.
             has_id = version.pseudonym(source, worker) == rater
-            people.setdefault((source, worker) if has_id else ("", rater), Person(version, rater))
+            named = study if study.pseudonym_key == version.pseudonym_key else version
+            people.setdefault((source, worker) if has_id else ("", rater), Person(named, rater))
     if name and not people:
         own = author_pseudonyms([name])
         for author, pseudonym in _authors(versions):

@@ -33,4 +33,4 @@ if __name__ == "__main__":
         covered, found = simulate(studies, size, effects, **design)
         print(f"{name:40}{100 * covered:6.1f}{100 * found:6.1f}", flush=True)
         has_missed |= not 0.93 <= covered <= 0.97 or (found > 0.06 and not any(effects.values()))
-    sys.exit(has_missed)
+    sys.exit(bool(has_missed))  # Even numpy's False would count as a failure.

@@ -183,6 +183,14 @@ def test_a_workers_words_stay_data_in_the_body_of_an_http_bot():
     assert worker.state()["messages"][-1]["text"] == "Noted."
 
 
+def test_the_presets_bot_shows_a_worker_their_reason_without_escapes():
+    worker = assigned(make_study(preset_text("effect")), "persuader", reason='A "fad".\nNo more.')
+    run_owed_replies()
+    assert worker.state()["messages"] and Message.objects.get().text == (
+        'You wrote: "A "fad". No more." Would you tell me more?'
+    )
+
+
 def test_a_prompt_cannot_name_an_answer_that_comes_later():
     bot = {**ECHO, "opening": "You will say {later}."}
     later = {"name": "later", "text": "And now?", "when": "after"}

@@ -82,7 +82,7 @@ def _sample(data: ReportData) -> Iterator[Entry]:
     each = listed([f"{count(sizes[bot])} for {bot}" for bot in data.bots], 100)
     yield "3.1.1", "Outputs per system", each and f"{noun.capitalize()}s: {each}."
     protocol = data.study.protocol
-    is_live = bool(protocol) and not data.is_read
+    is_live = bool(protocol and protocol.has_chat)
     made = "Raters produced them by chatting, and were assigned to systems by the site."
     yield "3.1.2", "How outputs were selected", made * is_live
     rule = protocol and protocol.stopping
@@ -153,7 +153,8 @@ def _design(data: ReportData) -> Iterator[Entry]:
         if protocol and protocol.side_by_side
         else "One dialogue at a time"
     )
-    yield "3.3.4", "What raters saw", f"{shown}, without the systems' names." * bool(protocol)
+    has_dialogues = bool(protocol and (protocol.has_chat or data.is_read))
+    yield "3.3.4", "What raters saw", f"{shown}, without the systems' names." * has_dialogues
     yield "3.3.5", "Time limits", _time_limits(protocol) if protocol else ""
     yield "3.3.6", "Questions and feedback from raters", ""
     is_crowd = {sitting.source for sitting in data.dataset.sittings} & {"mturk", "prolific"}

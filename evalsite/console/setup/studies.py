@@ -12,6 +12,7 @@ from surveys.chat.breaker import reset_all
 from surveys.models import Breaker, Look, Origin, Study, Trial
 from surveys.models.trial import ARM
 from surveys.recruiting.offer import advice_on_status
+from surveys.sitting.waves import invited
 from surveys.studies.attachments import attachments_of
 from surveys.studies.erasure import erase, find_person
 from surveys.studies.lifecycle import clone_study, file_text, set_status
@@ -39,13 +40,19 @@ def study_list(request: HttpRequest) -> HttpResponse:
         {
             "study": study,
             "status": study.status_in_words(is_held=study.pk in held, has_ended=study.pk in ended),
-            "quota": sum(map(study.protocol.quota, study.protocol.bots)),
+            "quota": _live_quota(study),
             "done": {origin: done.get((study.pk, origin), 0) for origin in Origin.values},
         }
         for study in studies
     ]
     context = {"page": page, "rows": rows, "section": "studies"}
     return render(request, "console/studies.html", context)
+
+
+def _live_quota(study: Study) -> int:
+    if study.follows_id:
+        return invited(study, Origin.LIVE).count()
+    return sum(map(study.protocol.quota, study.protocol.bots))
 
 
 @require_POST

@@ -151,9 +151,10 @@ class Command(BaseCommand):
         if isinstance(subject, StudyFile) and (faults := list(placeholder_faults(protocol))):
             self.stdout.write("\n".join(subject.account))
             raise StudyFileError(*faults)
+        size = f"; dialogues: {sum(map(protocol.quota, protocol.bots))}" * (not protocol.follows)
         self.stdout.write(
             f"{protocol.name}: the settings are valid. Arms: {len(protocol.bots)}; questions: "
-            f"{len(protocol.questions)}; dialogues: {sum(map(protocol.quota, protocol.bots))}."
+            f"{len(protocol.questions)}{size}."
         )
         file = subject if isinstance(subject, StudyFile) else stored_file(subject)
         for line in (*file.account, *file.warnings(), *placeholder_faults(protocol)):

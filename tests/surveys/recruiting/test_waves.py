@@ -134,15 +134,18 @@ def test_a_follow_up_reaches_the_same_people_through_prolific(first, tmp_path):
     assert losses[["assigned", "finished", "left"]].sum().tolist() == [10, 7, 3]
     assert report.tables["accounting"]["value"][0] == 7
 
+    assert "chatting" not in " ".join(report.tables["datasheet"]["answer"])
+    assert "measures of trial" in " ".join(load("trial", "later").notes)
+
     sheets = {}
     for name in ("trial", "later"):
         call_command("export", name, "--format", "csv", "--out", str(tmp_path / name))
         with (tmp_path / name / "sittings.csv").open() as file:
             sheets[name] = {row["rater"]: row for row in csv.DictReader(file)}
     assert sheets["later"].keys() == sheets["trial"].keys()
-    for rater, row in sheets["later"].items():
+    for rater in (each.participation.rater for each in (*people, excluded)):
         for column in ("bot", "attitude_before", "reason"):
-            assert row[column] == sheets["trial"][rater][column] != ""
+            assert sheets["later"][rater][column] == sheets["trial"][rater][column] != ""
     absent = sheets["later"][people[7].participation.rater]
     assert (absent["status"], absent["attitude_after"]) == ("awaited", "")
 
@@ -159,6 +162,7 @@ def test_the_group_follows_latecomers_returns_and_erasures_and_is_emptied_at_the
     Worker(slow.participation).answer()
     returns.give_back()
     first.sync()
+    assert "This covers their part in trial" in find_person(later.study, erased.id).reach()
     erase(find_person(later.study, erased.id), "ada")
     later.sync()
     assert members(later) == {stays.id, slow.id}
@@ -205,6 +209,9 @@ def test_a_return_withdraws_from_every_wave_unless_it_came_before_consent_or_we_
     later.sync()
     assert [bool(each.exclusion) for each in (late, declines, asked, times_out)] == [1, 0, 0, 0]
     assert table("trial", "attrition")["left"].sum() == 1 and not back.exclusion
+    for name in ("trial", "later"):
+        silent = {each.rater for each in load(name).sittings if not each.answers}
+        assert silent == {late.participation.rater}
 
     later.market.give_back(early.id, first.recruitment.postings.get().remote_id)
     first.sync()
@@ -390,7 +397,7 @@ def test_a_wave_is_made_posted_and_read_in_the_console(linked):
     back = take_part(person.enter(row["link"]), after=4).participation
     for tab in ("", "dialogues/", f"review/{back.submission.pk}/", "settings/", "plan/"):
         assert console.get(tab).status_code == 200, tab
-    assert "Done 1 of 1" in console.text()
+    assert "Done 1 of 1" in console.text() and "1 of 1 " in console.text("/console/")
     assert "later wave of trial" in preregistration(study)
 
 
