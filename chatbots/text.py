@@ -64,6 +64,8 @@ def split_words(text: str) -> list[str]:
     >>> split_words("今日はTokyoでラーメンを食べた。")
     ['今日', 'は', 'Tokyo', 'で', 'ラーメン', 'を', '食', 'べた']
     """
+    if not _UNSPACED_CHARACTER.search(text):
+        return text.split()
     words = []
     for chunk in text.split():
         pieces = _UNSPACED_WORD.split(chunk)
