@@ -15,20 +15,22 @@ KEPT = (
 )
 
 
-def with_own_copies(study: Study, file: StudyFile, is_live: bool) -> tuple[StudyFile, list[str]]:
-    """The file with the study's copies in place of fuller readings, and a note on each."""
-    own, new, notes = Materials.of_study(study), Materials.of_file(file), []
+def with_own_copies(
+    study: Study, own: Materials, file: StudyFile, new: Materials, is_live: bool
+) -> tuple[StudyFile, Materials, list[str]]:
+    """The file and its materials, with the study's copies for fuller readings, and notes."""
+    notes = []
     if is_live and own.tasks != new.tasks and own.tasks == _unexpecting(new):
-        file = replace(file, tasks=own.tasks)
+        new = replace(new, tasks=own.tasks)
         notes.append(KEPT.format("tasks", "`expected`"))
     # An erasure also parts a copy from its hash, and a study that is not live may still change.
     may_be_earlier = is_live or all(each.turns for each in own.transcripts)
-    differs = "transcripts" in own.changes_in(file)
+    differs = "transcripts" in own.changes_in(new, file.protocol)
     if differs and may_be_earlier and not own.match_their_hash and _still_holds(new, own):
         protocol = file.protocol.model_copy(update={"bots": study.protocol.bots})
-        file = replace(file, protocol=protocol, transcripts=own.transcripts)
+        file, new = replace(file, protocol=protocol), replace(new, transcripts=own.transcripts)
         notes.append(KEPT.format("transcripts", "tool calls"))
-    return file, notes
+    return file, new, notes
 
 
 def _unexpecting(materials: Materials) -> list[object]:

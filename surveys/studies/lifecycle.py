@@ -22,7 +22,7 @@ from surveys.recruiting.offer import advice_on_places
 from surveys.recruiting.posting import has_live_postings
 from surveys.studies.attachments import attachments_of, keep_attachments
 from surveys.studies.earlier_reading import with_own_copies
-from surveys.studies.materials import Materials
+from surveys.studies.materials import Materials, remembering_reader
 from surveys.study_file.consent import default_consent, has_default_consent, judge_advice
 from surveys.study_file.placeholders import check_placeholders
 from surveys.study_file.protocol import Protocol
@@ -116,6 +116,10 @@ def save_study(file: StudyFile, *, replace: bool = False, seen: Seen = UNSEEN) -
     pilot data, and the new version takes over its status.
     """
     hashes = {name: keep_weights(folder) for name, folder in file.weights.items()}
+    # Many transcripts take seconds to read, so that is done before workers have to wait for us.
+    materials, copies_of = Materials.of_file(file), remembering_reader()
+    if replace and (present := Study.objects.filter(name=file.protocol.name).first()):
+        copies_of(present)
     with transaction.atomic():
         for scenario in file.scenarios:
             StoredScenario.keep(scenario)
@@ -126,14 +130,13 @@ def save_study(file: StudyFile, *, replace: bool = False, seen: Seen = UNSEEN) -
             )
         if old:
             seen.check("The study file", file_facts(old))
-            if not needs_new_version(old, file):
-                return _change_in_place(old, *with_own_copies(old, file, has_gone_live(old)))
+            if change := _as_change_in_place(old, copies_of(old), file, materials):
+                return _change_in_place(old, *change)
         check_placeholders(file.protocol)
         status = old.status if old else Study.Status.OPEN
         notes = _retire(old) if old else []
-        materials = Materials.of_file(file)
         if old and old.protocol.transcripts == file.protocol.transcripts:
-            materials = materials.without_erased(old)
+            materials = materials.without_erased(copies_of(old))
             if erased := [each.id for each in materials.transcripts if not each.turns]:
                 notes.append(f"These transcripts were erased, and stay out: {', '.join(erased)}.")
         study = _store(file.text, file.protocol, materials, hashes, status, _followed(file))
@@ -143,8 +146,16 @@ def save_study(file: StudyFile, *, replace: bool = False, seen: Seen = UNSEEN) -
 
 def needs_new_version(study: Study, file: StudyFile) -> bool:
     """Whether the file changes what workers experience. Raises if it is too late for that."""
+    return not _as_change_in_place(study, Materials.of_study(study), file, Materials.of_file(file))
+
+
+def _as_change_in_place(
+    study: Study, own: Materials, file: StudyFile, materials: Materials
+) -> tuple[StudyFile, list[str]] | None:
+    """The file as the study takes it, with notes, or None if it makes a new version."""
     is_live = has_gone_live(study)
-    changed = _protocol_changes(study, with_own_copies(study, file, is_live)[0])
+    file, materials, notes = with_own_copies(study, own, file, materials, is_live)
+    changed = sorted({*_protocol_changes(study, file), *own.changes_in(materials, file.protocol)})
     if changed and is_live:
         raise UserError(
             f"{study.name!r} has gone live, so its protocol is frozen, but the file changes "
@@ -157,7 +168,7 @@ def needs_new_version(study: Study, file: StudyFile) -> bool:
                 f"The stopping rule of {study.name!r} has taken a look, and its error rates hold "
                 "only for the quotas that it began with. Leave them as they were."
             )
-    return bool(changed)
+    return None if changed else (file, notes)
 
 
 @transaction.atomic
@@ -219,7 +230,7 @@ def _store(
     return study
 
 
-def _protocol_changes(study: Study, file: StudyFile) -> list[str]:
+def _protocol_changes(study: Study, file: StudyFile) -> set[str]:
     ignored: dict[str, Any] = dict.fromkeys(["name", *CHANGEABLE_WHEN_FROZEN], True)
     ignored["bots"] = {"__all__": {"price"}}
     old, new = (
@@ -232,12 +243,11 @@ def _protocol_changes(study: Study, file: StudyFile) -> list[str]:
         changed.discard("consent")
     if study.follows != _followed(file):
         changed.add("follows")
-    changed.update(Materials.of_study(study).changes_in(file))
     if not study.is_frozen and any(
         study.weight_hashes.get(name) != weights_hash(path) for name, path in file.weights.items()
     ):
         changed.add("weights")
-    return sorted(changed)
+    return changed
 
 
 def _lock_by_name(name: str) -> Study | None:

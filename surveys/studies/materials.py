@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, astuple, dataclass, field, replace
+from functools import cache
 
 from chatbots.conversation import Step, Turn
 from chatbots.personas import Persona
@@ -53,17 +54,15 @@ class Materials:
             study.transcripts_hash = self.transcripts_hash or _hash_of(self.transcripts)
             study.save(update_fields=["transcripts_hash"])
 
-    def without_erased(self, study: Study) -> "Materials":
+    def without_erased(self, own: "Materials") -> "Materials":
         """A file may still hold transcripts that were erased from the study's copy of it."""
-        own = _transcripts_of(study)
-        gone = {(each.id, each.bot): each for each in own if not each.turns}
+        gone = {(each.id, each.bot): each for each in own.transcripts if not each.turns}
         kept = [gone.get((each.id, each.bot), each) for each in self.transcripts]
-        known = study.transcripts_hash if kept == own else ""
+        known = own.transcripts_hash if kept == own.transcripts else ""
         return replace(self, transcripts=kept, transcripts_hash=known)
 
-    def changes_in(self, file: StudyFile) -> Iterator[str]:
+    def changes_in(self, new: "Materials", protocol: Protocol) -> Iterator[str]:
         """What ships with evalsite may differ after an upgrade. The study then keeps its copy."""
-        new, protocol = Materials.of_file(file), file.protocol
         if protocol.personas != "builtin" and new.personas != self.personas:
             yield "personas"
         if protocol.tasks != "builtin" and new.tasks != self.tasks:
@@ -74,6 +73,16 @@ class Materials:
         )
         if protocol.transcripts not in BUILTIN and before != after:
             yield "transcripts"
+
+
+def remembering_reader() -> Callable[[Study], Materials]:
+    """Reads a study's copies once, and again only after an erasure, which alone changes them."""
+
+    @cache
+    def read(study: Study, erased: int) -> Materials:
+        return Materials.of_study(study)
+
+    return lambda study: read(study, study.dialogues.filter(reason=WITHDRAWN).count())
 
 
 def digest(value: object) -> str:

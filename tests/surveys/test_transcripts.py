@@ -5,6 +5,8 @@ from collections import Counter
 import pytest
 import tomli_w
 from django.core.management import call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from analysis.api import build_report, load
 from surveys.chat import room
@@ -16,7 +18,7 @@ from surveys.sitting.entry import Refusal
 from surveys.sitting.leaving import leave
 from surveys.sitting.looks import describe_stopping, due_look
 from surveys.sitting.seating import start_chats
-from surveys.studies import clone_study, save_study
+from surveys.studies import clone_study, lifecycle, save_study
 from surveys.studies.erasure import erase, find_person
 from surveys.studies.materials import Materials, design_hash
 from surveys.studies.progress import progress
@@ -189,6 +191,29 @@ def test_an_erased_transcript_comes_back_neither_from_its_file_nor_from_an_open_
     saved = save_study(parse_study_file(text_for(path, title="Anew"), tmp_path), replace=True)
     assert "These transcripts were erased, and stay out: x0." in saved.notes
     assert not Message.objects.exists() and not sittings_needed(saved.study, "pilot")
+
+
+def test_an_edit_reads_the_transcripts_once_and_before_workers_must_wait(tmp_path):
+    reading(path := log_of(tmp_path))
+    file = parse_study_file(text_for(path, raters_per_transcript=5), tmp_path)
+    with CaptureQueriesContext(connection) as captured:
+        assert save_study(file, replace=True).study.protocol.raters_per_transcript == 5
+    queries = [each["sql"] for each in captured]
+    [read] = [at for at, sql in enumerate(queries) if 'FROM "surveys_message"' in sql]
+    assert read < next(at for at, sql in enumerate(queries) if sql.startswith("SAVEPOINT"))
+
+
+def test_a_transcript_that_is_erased_during_an_edit_stays_out(tmp_path, monkeypatch):
+    study = reading(path := log_of(tmp_path, "x", 1, user_id=lambda *_: "ann"))
+    lock = lifecycle._lock_by_name
+
+    def lock_after_an_erasure(name):
+        erase(find_person(study, "ann"), "ada")
+        return lock(name)
+
+    monkeypatch.setattr(lifecycle, "_lock_by_name", lock_after_an_erasure)
+    saved = save_study(parse_study_file(text_for(path, title="Anew"), tmp_path), replace=True)
+    assert saved.study != study and not Message.objects.exists()
 
 
 @pytest.mark.parametrize("erased_in", ["trial", "again"])
