@@ -1,7 +1,7 @@
 from django.urls import path
 
 from surveys.chat.consumer import ChatConsumer
-from surveys.recruiting.ping import PingConsumer
+from surveys.recruiting.ping import ping_socket
 from surveys.views.join import join, ping
 from surveys.views.work import work
 
@@ -11,6 +11,6 @@ urlpatterns = [
     path("work/<token>/", work, name="work"),
 ]
 socket_patterns = [
-    path("join/ping/", PingConsumer.as_asgi()),
+    path("join/ping/", ping_socket),
     path("work/<token>/chat/<int:order>/", ChatConsumer.as_asgi()),
 ]

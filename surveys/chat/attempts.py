@@ -20,7 +20,7 @@ from surveys.chat.replies import Task
 from surveys.chat.thread import in_chat_thread
 from surveys.lib.message_text import as_written, one_line
 from surveys.lib.outages import log_fault
-from surveys.models import Arm, Dialogue, Usage, rows
+from surveys.models import Dialogue, Usage, rows
 from surveys.wizard.answering import Wizard
 
 logger = logging.getLogger(__name__)
@@ -74,9 +74,8 @@ async def _count_tokens(task: Task, purpose: str, details: dict[str, Any]) -> No
 @transaction.atomic
 def _store_usage(dialogue_id: int, purpose: str, tokens: dict[str, int]) -> None:
     [dialogue] = rows.select(Dialogue, "id", dialogue_id)
-    [arm] = rows.select(Arm, "id", dialogue.arm_id)
-    whose = {"study_id": arm.study_id, "bot": arm.name, "origin": dialogue.origin}
-    rows.insert(Usage(dialogue_id=dialogue_id, purpose=purpose, **whose, **tokens))
+    whose = {"study_id": dialogue.study_id, "bot": dialogue.arm.name, "origin": dialogue.origin}
+    Usage.objects.create(dialogue=dialogue, purpose=purpose, **whose, **tokens)
 
 
 async def _ask(task: Task, on_text: OnText | None) -> Reply:

@@ -72,9 +72,8 @@ def claim(job_id: int) -> Task | None:
         if not free.update(leased_until=now + LEASE, held_for_wizard=False):
             return None
         [job] = rows.select(ReplyJob, "id", job_id)
-        was_started = job.is_started
-        rows.update(job, is_started=True)
-    task = replace(describe(job), was_started=was_started)
+        ReplyJob.objects.filter(pk=job_id).update(is_started=True)
+    task = replace(describe(job), was_started=job.is_started)
     if task.has_effects and job.chosen:
         steps = tuple(Step(**step) for step in job.chosen["steps"])
         return replace(task, kept=Reply(job.chosen["text"], job.chosen["details"], steps))

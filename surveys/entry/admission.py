@@ -32,7 +32,8 @@ def admit(
         "session_id": arrival.session_id,
     }
     parameters = kept_parameters(study.protocol.recruiting.keep_parameters, query)
-    if known := study.participations.filter(**identity).first():
+    if study.participations.filter(**identity).exists():
+        known = study.participations.get(**identity)
         # Until consent the latest visit counts, because the first may have been a mail scanner's.
         if parameters:
             unconsented = study.participations.filter(pk=known.pk, consented_at=None)

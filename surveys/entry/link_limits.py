@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from surveys.models import Origin, Participation, Recruitment, Study, Submission
 from surveys.models.participation import CONSENT
+from surveys.models.recruiting import submission_of
 from surveys.payments.budget import affords_another
 from surveys.sitting.assignment import Places
 from surveys.sitting.demand import submissions_of, usable
@@ -32,10 +33,7 @@ def network_key(study: Study, address: str) -> str:
 
 def link_submission(participation: Participation) -> Submission | None:
     """The worker's submission, if they came by a link."""
-    if participation.source != Recruitment.Via.LINK:
-        return None
-    own = Submission.objects.filter(participation=participation)
-    return own.select_related("posting__recruitment").first()
+    return submission_of(participation) if participation.source == Recruitment.Via.LINK else None
 
 
 def link_refusal(

@@ -179,6 +179,12 @@ class Submission(models.Model):
         return is_returned and self.recruitment.via == Recruitment.Via.PROLIFIC
 
 
+def submission_of(participation: Participation) -> Submission | None:
+    """With its posting and recruitment. A preview has none."""
+    own = Submission.objects.filter(participation=participation.pk).order_by()
+    return next(iter(own.select_related("posting__recruitment")), None)
+
+
 def blocks_of(via: str, worker_id: str) -> models.QuerySet[Submission]:
     """The submissions that keep this worker out. After an erasure, their pseudonym finds them."""
     blocked = Submission.objects.filter(blocked=True, posting__recruitment__via=via)

@@ -1,9 +1,10 @@
 from collections import defaultdict
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from django.db import models, transaction
-from django.db.models import OuterRef, Subquery
+from django.db.models import F, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -102,7 +103,8 @@ class Trial(models.Model):
     @cached_property
     def _seats(self) -> list[Seat]:
         seats = Seat.objects.filter(showings__trial=self.pk).select_related("dialogue")
-        return list(seats.order_by("showings__position"))
+        # Django takes longer to order so wide a query than to run it.
+        return sorted(seats.annotate(at=F("showings__position")), key=attrgetter("at"))
 
     def dialogues(self) -> list[Dialogue]:
         return [seat.dialogue for seat in self.seats()]

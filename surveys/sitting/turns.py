@@ -59,6 +59,10 @@ def load_messages(dialogue_id: int) -> list[Message]:
     return sorted(rows.select(Message, "dialogue_id", dialogue_id), key=lambda each: each.position)
 
 
+def load_task(dialogue: Dialogue) -> StudyTask | None:
+    return rows.select(StudyTask, "id", dialogue.task_id)[0] if dialogue.task_id else None
+
+
 def add_message(
     seats: list[Seat], message: Message, due_at: datetime | None = None
 ) -> ReplyJob | None:
@@ -112,7 +116,7 @@ def conversation_for(position: int, seats: list[Seat], messages: list[Message]) 
     """All that the bot or wizard who owes the message at `position` may know."""
     bot, worker = seats[position % 2], seats[1 - position % 2]
     dialogue = bot.dialogue
-    [task] = rows.select(StudyTask, "id", dialogue.task_id) if dialogue.task_id else [StudyTask()]
+    task = load_task(dialogue) or StudyTask()
     sessions = [each.details["session"] for each in messages if "session" in each.details]
     conversation = Conversation(
         transcript=tuple(

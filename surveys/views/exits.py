@@ -9,6 +9,7 @@ from surveys.marketplaces.interface import HandBack, Outcome
 from surveys.marketplaces.money import minor_units, show_money
 from surveys.marketplaces.recruiters import recruiter_for
 from surveys.models import LedgerEntry, Participation, Posting, Study, Submission
+from surveys.models.recruiting import submission_of
 from surveys.payments.stages import EARNING, Stage, staged
 from surveys.study_file.addresses import fill_in, placeholders
 
@@ -46,23 +47,26 @@ PAY_BY_STAGE = {
 }
 
 
-def _submission_of(participation: Participation) -> Submission | None:
-    own = Submission.objects.filter(participation=participation.pk)
-    return next(iter(own.select_related("posting__recruitment")), None)
+def describe_end(participation: Participation) -> dict[str, Any]:
+    """What the last page says about pay, and where it leads."""
+    submission = submission_of(participation)
+    return _ways_out(participation, hand_back(participation, submission)) | {
+        "has_earned": participation.status in EARNING,
+        "pay_due": _describe_pay_due(participation, submission),
+    }
 
 
-def hand_back(participation: Participation) -> HandBack:
+def hand_back(participation: Participation, submission: Submission | None) -> HandBack:
     """It goes by the stored status, so no code is shown before the data is safe."""
-    submission = _submission_of(participation)
     if submission is None or participation.is_active:
         return HandBack()
     outcome = OUTCOMES.get(participation.status, Outcome.UNFINISHED)
     return recruiter_for(submission.recruitment).hand_back(submission, outcome)
 
 
-def ways_out(participation: Participation) -> dict[str, Any]:
-    """The last page's way back to the platform, and its way on to the study's next part."""
-    back, address = hand_back(participation), participation.study.protocol.recruiting.next_url
+def _ways_out(participation: Participation, back: HandBack) -> dict[str, Any]:
+    """The way back to the platform, and the way on to the study's next part."""
+    address = participation.study.protocol.recruiting.next_url
     if address is None or participation.status != Participation.Status.FINISHED:
         return {"hand_back": back}
     own = {"rater": participation.rater, "worker": participation.worker_id, "code": back.code}
@@ -72,15 +76,11 @@ def ways_out(participation: Participation) -> dict[str, Any]:
     return {"hand_back": back, "next_url": fill_in(address, participation.arrival | own)}
 
 
-def has_earned(participation: Participation) -> bool:
-    return participation.status in EARNING
-
-
-def describe_pay_due(participation: Participation) -> str:
+def _describe_pay_due(participation: Participation, found: Submission | None) -> str:
     """What the last page says about money. It says nothing in a study without a reward."""
     pay = participation.study.protocol.pay
     reward, currency, stage = minor_units(pay.reward), pay.currency, None
-    if found := _submission_of(participation):
+    if found:
         reward, currency = found.posting.reward, found.recruitment.currency
         stage = _stage_once_decided(found)
     if not reward or participation.status == Participation.Status.WITHDRAWN:
@@ -89,7 +89,7 @@ def describe_pay_due(participation: Participation) -> str:
         text = PAY_BY_STAGE[stage]
     elif found and found.has_withdrawn and stage == Stage.LEFT:
         text = RETURNED
-    elif participation.consented_at or has_earned(participation):
+    elif participation.consented_at or participation.status in EARNING:
         text = PAY_BY_OUTCOME[OUTCOMES.get(participation.status, Outcome.UNFINISHED)]
     else:
         text = NOT_STARTED

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_GET
 from surveys.entry.admission import admit
 from surveys.entry.resuming import recall, resumed_path
 from surveys.marketplaces.interface import BadArrival, MarketplaceError
-from surveys.models import Recruitment
+from surveys.models import Recruitment, Study, rows
 from surveys.recruiting.ping import fingerprint
 from surveys.sitting.entry import Refusal, worker_path
 from surveys.study_file.language import in_language_of
@@ -20,10 +20,11 @@ PLEASE_RETURN = gettext_noop("Please return it, which carries no penalty.")
 @never_cache
 @require_GET
 def join(request: HttpRequest, key: str) -> HttpResponse:
-    recruitment = Recruitment.objects.select_related("study").filter(key=key).first()
+    recruitment = next(iter(Recruitment.objects.filter(key=key).order_by()), None)
     if recruitment is None:
         text = _("Part of it may be missing. Please open the study again from where you found it.")
         return render_notice(request, _("This link does not work"), text, status=404)
+    [recruitment.study] = rows.select(Study, "id", recruitment.study_id)
     if known := recall(request, recruitment):
         return redirect(resumed_path(request, known))
     with in_language_of(recruitment.study.protocol):

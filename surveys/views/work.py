@@ -12,12 +12,13 @@ from django.views.decorators.http import require_http_methods
 from surveys.entry import consenting
 from surveys.entry.resuming import begun_in_other_tab, newcomer_link, remember, resumed_path
 from surveys.models import Participation, Posting, Recruitment, Study
+from surveys.models.participation import CONSENT
 from surveys.sitting.entry import REFUSALS, find_by_token, worker_path
 from surveys.sitting.pages.base import PageForm
 from surveys.sitting.time_limits import extend_time_limit
 from surveys.sitting.waiting_room import seconds_between_asks
 from surveys.study_file.language import in_language_of
-from surveys.views.exits import describe_pay, describe_pay_due, has_earned, ways_out
+from surveys.views.exits import describe_end, describe_pay
 from surveys.views.forms import open_page, step_name, take_form
 
 
@@ -94,8 +95,9 @@ def _render_page(
 ) -> HttpResponse:
     page = open_page(participation)
     posting = None
-    if participation.is_on("entered"):  # Only the consent page names the pay.
-        posting = Posting.objects.filter(submissions__participation=participation).first()
+    if participation.is_on(CONSENT):  # Only that page names the pay.
+        own = Posting.objects.filter(submissions__participation=participation.pk).order_by()
+        posting = next(iter(own.select_related("recruitment")), None)
     context = _study_context(participation.study, posting) | {
         "participation": participation,
         "notice": request.GET.get("notice", "") if request.method != "POST" else "",
@@ -108,9 +110,7 @@ def _render_page(
         context |= page.context()
         if participation.is_active:
             return render(request, page.template, context)
-    context |= ways_out(participation) | {
-        "has_earned": has_earned(participation),
-        "pay_due": describe_pay_due(participation),
+    context |= describe_end(participation) | {
         "may_reopen": consenting.may_reopen(participation),
         "refusal": REFUSALS.get(participation.reason),
     }

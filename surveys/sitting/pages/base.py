@@ -53,7 +53,7 @@ class Page:
     @cached_property
     def trial(self) -> Trial | None:
         trials = Trial.objects.filter(participation=self.sitting.pk, order=self.order)
-        return next(iter(trials), None)
+        return next(iter(trials.order_by()), None)
 
     def is_due(self) -> bool:
         """A page that is not due is passed over."""

@@ -9,12 +9,12 @@ from django.utils import timezone
 from surveys.models import Answer, Dialogue, Participation, Seat, StoredScenario, rows
 from surveys.models.participation import CHATTING, WAITING
 from surveys.quality.flags import flag_sitting
-from surveys.sitting.assignment import Places
 from surveys.sitting.leaving import leave
 from surveys.sitting.pages.base import Page, PageForm
 from surveys.sitting.personas import deal_persona
 from surveys.sitting.questionnaire import Questionnaire
 from surveys.sitting.trial_form import TrialForm
+from surveys.sitting.turns import load_task
 from surveys.sitting.waiting_room import try_to_seat
 from surveys.sitting.worker_values import worker_values
 from surveys.study_file.questions import ComprehensionCheck
@@ -129,8 +129,7 @@ class Rating(Page):
         assert self.trial is not None
         self.trial.rating_started_at = timezone.now()
         self.trial.save(update_fields=["rating_started_at"])
-        names = {arm.pk: arm.name for arm in Places(self.sitting.study, self.sitting.origin).arms}
-        arms = [names[each.arm_id] for each in self.trial.dialogues()]
+        arms = list(self.trial.showings.values_list("seat__dialogue__arm__name", flat=True))
         return not (arms and self.protocol.asks_ratings_of(*arms)) and self.submit([])
 
     def form(self, data: QueryDict | None = None) -> PageForm | None:
@@ -165,4 +164,4 @@ class Rating(Page):
 def _task(sitting: Participation, seat: Seat) -> dict[str, Any]:
     protocol = sitting.study.protocol
     values = worker_values(protocol, sitting) if protocol.tasks else {}
-    return {"task": seat.dialogue.task, "worker_values": values}
+    return {"task": load_task(seat.dialogue), "worker_values": values}

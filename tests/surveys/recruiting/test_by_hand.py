@@ -25,7 +25,9 @@ def test_a_link_gives_each_worker_a_code_that_the_payment_list_repeats(link):
     link.post(20)
     anonymous, named = follow(link).finish(), follow(link, "?worker=kim@lab.test").finish()
     follow(link).consent(agreed=False)
-    codes = [hand_back(person.participation).code for person in (anonymous, named)]
+    codes = [
+        hand_back(person.participation, person.submission).code for person in (anonymous, named)
+    ]
     assert codes[0] != codes[1]
     assert "2 listed for you to pay by hand" in link.recruit("pay", "--yes")
     listing = link.recruit("lists")
@@ -92,7 +94,7 @@ def test_prolific_without_a_token_gets_a_url_codes_and_bulk_lists(new_world, tmp
     good, bad = arrive("p1").finish(), arrive("p2").finish()
     with pytest.raises(TurnedAway, match="another study"):
         arrive("p3", study="xyz")
-    way = hand_back(good.participation)
+    way = hand_back(good.participation, good.submission)
     assert way.url == f"https://app.prolific.com/submissions/complete?cc={way.code}"
     assert f"{way.code} (finished)" in told
 

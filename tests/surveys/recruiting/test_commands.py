@@ -7,6 +7,7 @@ from django.core.management import CommandError
 from surveys.marketplaces.prolific import client
 from surveys.models import LedgerEntry
 from surveys.sandbox.faults import Fault, Faults
+from surveys.urls import socket_patterns
 from tests.support.fake_openai import FakeOpenAI
 from tests.support.sitting import Worker
 from tests.surveys.recruiting.world import PLACE_COST
@@ -132,10 +133,10 @@ def test_preflight_tries_the_pages_the_socket_and_every_bot(site, live, monkeypa
 
 
 def test_preflight_notices_a_socket_that_does_not_connect(site, live, monkeypatch):
-    async def refuse(consumer):
-        await consumer.close()
+    async def refuse(scope, receive, send):
+        await send({"type": "websocket.close"})
 
-    monkeypatch.setattr("surveys.recruiting.ping.PingConsumer.connect", refuse)
+    monkeypatch.setattr(socket_patterns[0], "callback", refuse)
     assert "WebSocket: It does not connect" in live.recruit("post", "--via=link", "--dry-run")
 
 

@@ -41,7 +41,8 @@ def test_the_form_goes_to_our_configured_host_whatever_the_address_says(mturk):
     mturk.post(1)
     person = mturk.person().accept()
     person.enter(str(httpx.URL(person.url).copy_set_param("turkSubmitTo", "https://evil.test")))
-    assert hand_back(person.finish().participation).form_action.startswith(mturk.sandbox_url)
+    way = hand_back(person.finish().participation, person.submission)
+    assert way.form_action.startswith(mturk.sandbox_url)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_a_new_recruiter_is_one_class_and_one_line(new_world, monkeypatch):
     with pytest.raises(TurnedAway, match="from the panel"):
         world.person().enter(url)
     person = world.person().enter(f"{url}?member=17").finish()
-    assert hand_back(person.participation).url.endswith(person.submission.code)
+    assert hand_back(person.participation, person.submission).url.endswith(person.submission.code)
     world.recruit("pay", "--yes")
     assert f"{person.submission.code},17,reward,2.00,USD" in world.recruit("lists")
     world.recruit("settle", "--batch", 1, "--paid")

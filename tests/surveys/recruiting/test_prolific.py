@@ -91,13 +91,13 @@ def test_a_signed_url_admits_only_what_prolific_signed(new_world):
 def test_each_outcome_has_its_own_code_shown_only_at_the_end(prolific):
     prolific.post(4)
     people = [prolific.person().accept().enter() for _ in range(4)]
-    assert hand_back(people[0].consent().participation).code == ""
+    assert hand_back(people[0].consent().participation, people[0].submission).code == ""
     people[0].finish()
     people[1].leave("failed", "bot_failed")
     people[2].consent(agreed=False)
     people[3].consent().leave("screened_out", "comprehension_check")
     for person in people:
-        code = hand_back(person.participation).code
+        code = hand_back(person.participation, person.submission).code
         for _ in range(2):
             assert code in person.visit(follow=True).text
         person.submit()

@@ -214,7 +214,7 @@ class Person:
 
     def submit(self):
         """Do what the last page says."""
-        way = hand_back(self.participation)
+        way = hand_back(self.participation, self.submission)
         if way.form_action:
             self._at_marketplace("POST", way.form_action, data=way.form_fields)
         elif way.url:
