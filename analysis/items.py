@@ -9,6 +9,7 @@ import pandas as pd
 from analysis.dataset import View
 from analysis.statistics.clusters import ITEM, linked_groups
 from analysis.statistics.means import one_rater_as_independent
+from chatbots.words import plural
 
 # With fewer tasks or prompts than this, results describe those alone and not others like them.
 FEWEST_ITEMS = 5
@@ -57,7 +58,7 @@ def find_items(rows: Sequence[Shown]) -> Items:
             is_nested = len(sides) == 1 and bots.groupby(codes).nunique().max() == 1
             if count >= FEWEST_ITEMS or (is_nested and noun == "item"):
                 return Items(codes, noun, too_few)
-            too_few = too_few or f"{count} {noun}{'s' * (count > 1)}"
+            too_few = too_few or plural(count, noun)
     codes = _linked(dialogues)
     if len(sides) > 1 and np.bincount(codes).max() > len(rows) / 2:
         # Each transcript meets many others, which links them all, so the pair is the cluster.

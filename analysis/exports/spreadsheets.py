@@ -89,7 +89,7 @@ def _platform_ids(sittings: Iterable[Sitting]) -> dict[str, tuple[Any, Any]]:
 
 def _dialogues(records: Records) -> Sheet:
     questions, ids = records.study.questions, _platform_ids(records.sittings)
-    is_stored = bool(records.study.protocol and records.study.protocol.transcripts)
+    is_stored = bool(records.study.protocol and not records.study.protocol.trial_kind.is_live)
     asked = [name for question in questions for name in question_columns(question, [])]
     before = ["dialogue", "bot", "rater", "sitting", "order", "standing", "reason", "flags"]
     after = ["started_at", "seconds", "seed", "rater_persona", "partner_persona"]

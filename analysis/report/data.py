@@ -147,7 +147,7 @@ class ReportData:
     @property
     def is_read(self) -> bool:
         """Whether this is a study in which raters read stored transcripts."""
-        return bool(self.study.protocol and self.study.protocol.transcripts)
+        return bool(self.study.protocol and not self.study.protocol.trial_kind.is_live)
 
     @cached_property
     def raters(self) -> float:

@@ -25,6 +25,7 @@ from chatbots.readers.transcripts import as_key, read_transcripts
 from chatbots.self_assessment.availability import unavailable_reason
 from chatbots.toml import parse_toml
 from chatbots.transcripts import Transcript, TranscriptFile
+from chatbots.words import plural
 from surveys.study_file import tasks as task_files
 from surveys.study_file import transcripts as transcript_files
 from surveys.study_file.checks import check_protocol
@@ -219,7 +220,7 @@ def describe_personas(personas: list[Persona]) -> list[str]:
     if not personas:
         return []
     fewest, most = min(map(len, personas)), max(map(len, personas))
-    facts = f"{fewest} to {most} facts" if fewest < most else f"{most} fact{'s' * (most != 1)}"
+    facts = f"{fewest} to {most} facts" if fewest < most else plural(most, "fact")
     return [
         f"Read {len(personas):,} personas, with {facts} each.",
         f"The first is: {' | '.join(personas[0])[:300]}",

@@ -90,7 +90,7 @@ def _flow(dataset: Dataset) -> Table:
             "A sitting is one visit by a worker, timed from consent. Pay is the reward plus any "
             "bonus, before fees. Two people who rate each other count as two dialogues."
         )
-        if dataset.study.protocol.transcripts:
+        if not dataset.study.protocol.trial_kind.is_live:
             note += " A transcript counts as a dialogue each time that someone is shown it."
     else:
         pairs = [view for view in views if view.position]

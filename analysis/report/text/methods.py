@@ -74,7 +74,7 @@ def _assigned(data: ReportData) -> str:
 
 def _study(data: ReportData, protocol: Protocol) -> Iterator[str]:
     yield recruiting(data)
-    yield from _reading(data, protocol) if protocol.transcripts else _chatting(data, protocol)
+    yield from _reading(data, protocol) if data.is_read else _chatting(data, protocol)
     yield f"Participants {_questions(data.study.questions)}."
     asked = {
         "comprehension": protocol.comprehension_check,
@@ -89,7 +89,7 @@ def _study(data: ReportData, protocol: Protocol) -> Iterator[str]:
 
 
 def _reading(data: ReportData, protocol: Protocol) -> Iterator[str]:
-    shown = "two at a time, side by side" if protocol.side_by_side else "one at a time"
+    shown = "two at a time, side by side" if protocol.trial_kind.is_pair else "one at a time"
     yield (
         f"After consenting, each read stored transcripts of {listed(data.study.bots)}, "
         f"{shown}, in random order and without the bots' names."
@@ -103,7 +103,7 @@ def _reading(data: ReportData, protocol: Protocol) -> Iterator[str]:
 
 def _chatting(data: ReportData, protocol: Protocol) -> Iterator[str]:
     each, total = protocol.dialogues_per_sitting, len(data.study.bots)
-    if protocol.side_by_side:
+    if protocol.trial_kind.is_pair:
         met = f"two{f' of {total}' * (total > 2)} partners at a time, side by side on random sides"
     elif each < total:
         met = f"{each} of {total} partners per sitting, drawn at random among the least filled"
