@@ -1,6 +1,7 @@
 """Tries what a worker will need, before any worker is invited."""
 
 import ipaddress
+import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -66,10 +67,11 @@ def _address_problem(url: str) -> str:
 
 
 def _page_problem(url: str) -> str:
+    trust = ssl.create_default_context()  # The machine's authorities, as for the socket.
     try:
-        response = httpx.get(url + reverse("ping"), timeout=SECONDS)
+        response = httpx.get(url + reverse("ping"), timeout=SECONDS, verify=trust)
     except httpx.HTTPError as error:
-        return f"No answer ({error}). Start the server with `evalsite serve`."
+        return f"No answer ({error}). Check that `evalsite serve` runs behind this address."
     if response.status_code != 200:
         return f"The answer was {response.status_code}. Check the proxy, and EVALSITE_URL there."
     if response.text != fingerprint():

@@ -23,7 +23,7 @@ from tests.support.processes import ROOT, Process, free_port
 
 NAME = "study.test"
 PROGRAM = """#!{python}
-import socket, sys
+import socket, ssl, sys
 sys.path.insert(0, {checkout!r})
 sys.modules["torch"] = None  # As on a machine for which no build was found.
 from pathlib import Path
@@ -31,6 +31,9 @@ from evalsite import cli
 from evalsite.deploy.site import Site
 look_up = socket.getaddrinfo
 socket.getaddrinfo = lambda host, *rest, **named: look_up("127.0.0.1", *rest, **named)
+# The machine trusts the test authority, as it would an institution's own.
+authority = Path({root!r}, "root.pem")
+ssl.SSLContext.load_default_certs = lambda self, *_: self.load_verify_locations(authority)
 cli.main(Site(Path({root!r}), {user!r}))
 """
 
