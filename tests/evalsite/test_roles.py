@@ -15,8 +15,10 @@ from django.urls import path
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from chatbots.errors import UserError
 from evalsite import accounts, urls
 from evalsite.console import masking
+from evalsite.console.hosting import people
 from evalsite.console.hosting import site as site_pages
 from surveys.models import Action, ReplyJob
 from surveys.urls import socket_patterns
@@ -207,6 +209,18 @@ def test_an_invitation_works_once_and_disabling_ends_everything(monkeypatch):
     change(owner, "bo", "disable")
     assert choose(unused)[1].status_code == 410
     assert "Only another owner" in text_of(change(owner, "researcher", "disable"))
+
+
+@pytest.mark.parametrize("action", [{"action": "disable"}, {"action": "role", "role": "viewer"}])
+def test_two_owners_cannot_remove_each_other_at_once(action, rf):
+    """The second request has passed the guard by the time that the first is stored."""
+    first, second = Console(), User.objects.create_user("bo", password=PASSWORD, is_staff=True)
+    request = rf.post("/", action)
+    request.user = second
+    change(first, "bo", **action)
+    with pytest.raises(UserError, match="just changed your account"):
+        people.change_person(request, User.objects.get(username="researcher").pk)
+    assert first.get("/console/people/").status_code == 200
 
 
 @pytest.mark.parametrize("role", accounts.ROLES)

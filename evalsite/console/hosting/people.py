@@ -77,8 +77,13 @@ def invite(request: HttpRequest) -> HttpResponse:
 @require_POST
 @transaction.atomic
 def change_person(request: HttpRequest, pk: int) -> HttpResponse:
-    person = get_object_or_404(accounts.people().select_for_update(), pk=pk)
-    if person == request.user:
+    assert isinstance(request.user, User)
+    everyone = User.objects.select_for_update().in_bulk()
+    person, actor = get_object_or_404(accounts.people(), pk=pk), everyone[request.user.pk]
+    # Two owners who remove each other at the same moment must not both succeed.
+    if not actor.is_staff or actor.password != request.user.password:
+        raise UserError("Another owner has just changed your account. Reload the page.")
+    if person == actor:
         raise UserError("Only another owner can change your account, so that one always remains.")
     seen_by(request).check(f"The account {person.username}", _facts(person))
     action = request.POST.get("action")
