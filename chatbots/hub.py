@@ -3,10 +3,10 @@
 from importlib.util import find_spec
 from typing import Any
 
-from chatbots.errors import UserError
+from chatbots.errors import UserError, install_command
 from chatbots.progress import STDERR
 
-INSTALL = 'pip install ".[transformers]"'
+INSTALL = install_command("transformers")
 NO_TORCH = (
     "This needs PyTorch, which is not installed. In the checkout, run `sudo deploy/install` on a "
     "server, or `pip install .` elsewhere."

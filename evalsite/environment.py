@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from chatbots.errors import install_command
+
 env = environ.Env()
 
 
@@ -123,6 +125,5 @@ def channel_layer(redis_address: str) -> dict[str, Any]:
 def _require_extra(variable: str, module: str, extra: str) -> None:
     if importlib.util.find_spec(module) is None:
         raise ImproperlyConfigured(
-            f"{variable} needs an extra. In the checkout, run `sudo deploy/install {extra}` for a "
-            f'deployed site, or else: pip install ".[{extra}]"'
+            f"{variable} needs an extra. In the checkout, run: {install_command(extra)}"
         )

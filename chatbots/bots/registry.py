@@ -17,7 +17,7 @@ from chatbots.bots.kinds import KINDS
 from chatbots.bots.plugins import plugin_targets
 from chatbots.bots.spec import BotSpec
 from chatbots.dealing import deal
-from chatbots.errors import UserError
+from chatbots.errors import UserError, install_command
 from chatbots.hub import require_torch
 from chatbots.personas import builtin_personas
 
@@ -107,7 +107,7 @@ def _build(spec: BotSpec) -> Bot:
             raise
         raise UserError(
             f"A bot of kind {spec.kind!r} needs an extra. "
-            f'In the checkout, run: pip install ".[{error.name}]"'
+            f"In the checkout, run: {install_command(error.name)}"
         ) from error
     if spec.rerank is None:
         return bot

@@ -8,6 +8,7 @@ import shutil
 import socket
 import ssl
 import subprocess
+import sys
 import zipfile
 from types import SimpleNamespace
 
@@ -15,12 +16,14 @@ import httpx
 import pytest
 import tomlkit
 from bs4 import BeautifulSoup
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 
 from chatbots.errors import UserError
 from evalsite.deploy import changes, checks
 from evalsite.deploy.site import Site
 from evalsite.deploy.wishes import host_name
+from evalsite.environment import channel_layer
 from evalsite.management.commands import deploy as command
 from tests.support import skip_unless
 from tests.support.console import PASSWORD
@@ -30,7 +33,7 @@ from tests.support.machine import (
     certificate_authority,
     resolve_only_to_loopback,
 )
-from tests.support.processes import free_port
+from tests.support.processes import ROOT, free_port
 from tests.support.studies import RATING, study_text
 
 
@@ -71,7 +74,7 @@ def test_from_a_clean_machine_to_a_study_and_through_an_upgrade(machine, monkeyp
     with certificate_authority(machine) as (directory, root):
         monkeypatch.setenv("SSL_CERT_FILE", str(root))
         site.keys_file.parent.mkdir()
-        keys = f"\ufeffSSL_CERT_FILE={root}\r\nexport EVALSITE_KEY_A='secret$1'  # Ours.\r\n"
+        keys = "\ufeffEVALSITE_CAPACITY=9\r\nexport EVALSITE_KEY_A='secret$1'  # Ours.\r\n"
         site.keys_file.write_text(keys)
         printed = deploy(NAME, "--acme-url", directory, "--port", free_port())
     assert f"The site is at {url}\n" in printed
@@ -247,6 +250,14 @@ def test_a_command_without_sudo_makes_no_second_site(tmp_path, monkeypatch):
     monkeypatch.delenv("EVALSITE_HOME")
     with pytest.raises(UserError, match="put `sudo` before"):
         site.enter()
+
+
+def test_a_missing_extra_is_cured_by_what_installed_the_site(monkeypatch):
+    script = (ROOT / "deploy/install").read_text()
+    monkeypatch.setattr(sys, "prefix", re.search(r"^venv=(.+)", script, re.MULTILINE)[1])
+    monkeypatch.setitem(sys.modules, "channels_redis", None)
+    with pytest.raises(ImproperlyConfigured, match=r"run: sudo deploy/install redis$"):
+        channel_layer("redis://127.0.0.1")
 
 
 def test_names_as_people_type_them():
