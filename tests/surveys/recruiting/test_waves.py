@@ -326,6 +326,18 @@ def test_a_bot_gets_the_first_answers_and_parameters_and_a_preview_asks_for_them
     assert "Why so?" in preview.page()
 
 
+def test_errors_are_clustered_by_the_tasks_that_people_shared_at_first(new_world, tmp_path):
+    (tmp_path / "tasks.jsonl").write_text("".join(f'{{"text": "Task {n}"}}\n' for n in range(5)))
+    world = new_world("link", **FIRST, tasks=f"{tmp_path}/tasks.jsonl", quotas={"a": 300})
+    world.post(12, origin="pilot")
+    people = [take_part(world.arrive(f"w{n}"), 1 + n % 7, 3) for n in range(10)]
+    later = later_wave(world)
+    later.post(origin="pilot")
+    for number, person in enumerate(people):
+        take_part(by_link(later, person), after=1 + number % 4)
+    assert "with CR2 errors" in " ".join(build_report(load("later")).methods)
+
+
 def test_origins_are_never_mixed_and_a_way_that_reaches_nobody_is_refused(linked):
     take_part(linked.arrive("kim"), 2, 3)
     later = later_wave(linked)
