@@ -1,8 +1,17 @@
 """A chat as a bot or a listener sees it."""
 
+import json
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+_ERROR = re.compile(
+    r"\s*(((?-i:[\w.]+(Error|Exception))|error( \d{3})?|exception) ?:|traceback \(most recent"
+    r"|error (executing|calling|invoking) |an error occurred while running the tool)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,16 @@ class Step:
         """The fields of its kind, from which `Step(**fields)` makes it again."""
         own = ("name", "arguments", "result", "is_error") if self.kind == "tool" else ("text",)
         return {name: getattr(self, name) for name in ("kind", *own)}
+
+
+def says_error(text: str) -> bool:
+    """Most logs and agents have no flag for a failed call, so its result has to say so at once."""
+    if text.lstrip().startswith("{") and "rror" in text:
+        with suppress(ValueError, RecursionError):
+            fields = json.loads(text)
+            flags = (fields.get(key) for key in ("error", "isError", "is_error"))
+            return any(flags) or fields.get("status") == "error"
+    return bool(_ERROR.match(text))
 
 
 @dataclass(frozen=True)

@@ -222,3 +222,17 @@ def test_split_emoji_are_joined_and_all_that_is_said_shares_one_limit(server):
     reply = agent(server, AG_UI, max_reply_chars=20).reply(HELLO)
     assert (reply.turn.said, reply.steps[1].result) == ("I look 😀.\n\nFound.", "cut ")
     assert reply.details["truncated"]
+
+
+def test_without_a_flag_a_result_says_whether_its_call_failed(server):
+    denied = {"name": "pay", "result": "Error: denied"}
+    server.script(answer("Done.", calls=[denied, {**denied, "is_error": False}]))
+    steps = agent(server, HTTP, steps="calls").reply(HELLO).steps
+    assert [step.is_error for step in steps] == [True, False]
+    call = {"type": "TOOL_CALL_START", "toolCallId": "c", "toolCallName": "pay"}
+    result = {"type": "TOOL_CALL_RESULT", "toolCallId": "c", "content": "Error: denied"}
+    # Some adapters write the outcome as a word, and the usage as one object.
+    end = {**FINISHED, "outcome": "success", "usage": {"inputTokens": 3}}
+    server.script(events(call, result, chunk("Done."), end))
+    reply = agent(server, AG_UI).reply(HELLO)
+    assert reply.steps[0].is_error and reply.details["prompt_tokens"] == 3

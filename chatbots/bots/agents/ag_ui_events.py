@@ -11,6 +11,7 @@ from chatbots.bots.agents.base import as_text
 from chatbots.bots.base import Step, total_tokens
 from chatbots.bots.prompting import printable
 from chatbots.bots.reasoning import answer_so_far, split_reasoning
+from chatbots.conversation import says_error
 
 _TOKENS = {
     "prompt_tokens": "inputTokens",
@@ -79,7 +80,9 @@ class Run:
                 with contextlib.suppress(*_PATCH_FAULTS):
                     self.state = jsonpatch.apply_patch(self.state, delta or [])
             case "RUN_FINISHED":
-                self._end((event.get("outcome") or {}).get("type", "success"), event)
+                outcome = event.get("outcome")  # A draft of the protocol had a word here.
+                said = outcome.get("type") if isinstance(outcome, dict) else outcome
+                self._end(said or "success", event)
             case "RUN_ERROR":
                 self._end("error", event)
 
@@ -106,7 +109,7 @@ class Run:
     def _result(self, message_id: str, result: dict[str, Any]) -> None:
         call = self._call(result)
         call.result, call.result_id = _content(result.get("content")), message_id
-        call.is_error |= bool(result.get("error"))
+        call.is_error |= bool(result.get("error")) or says_error(call.result)
         call.result = call.result or as_text(result.get("error") or "")
 
     def _snapshot(self, messages: list[dict[str, Any]]) -> None:
@@ -127,6 +130,7 @@ class Run:
 
     def _end(self, outcome: str, event: dict[str, Any]) -> None:
         self.outcome, self.error, usage = outcome, event, event.get("usage") or []
+        usage = [usage] if isinstance(usage, dict) else usage
         counts = ({name: each.get(key) for name, key in _TOKENS.items()} for each in usage)
         self.tokens = total_tokens(*counts)
         if len(models := {each["model"] for each in usage if each.get("model")}) == 1:

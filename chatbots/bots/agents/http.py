@@ -11,6 +11,7 @@ from chatbots.bots.agents.base import Agent, as_text, filled_in
 from chatbots.bots.agents.spec import HttpSpec
 from chatbots.bots.base import BotError, Conversation, OnText, Reply, Step, total_tokens
 from chatbots.bots.prompting import chat_messages, history, logged_messages
+from chatbots.conversation import says_error
 
 
 class HttpAgent(Agent):
@@ -60,16 +61,7 @@ class HttpAgent(Agent):
         calls = self._find("steps", answer) or []
         if not (isinstance(calls, list) and all(map(_is_call, calls))):
             raise self._misfit("steps", "a list of objects that each have a `name`", answer)
-        return [
-            Step(
-                "tool",
-                name=call["name"],
-                arguments="" if call.get("arguments") is None else as_text(call["arguments"]),
-                result=None if call.get("result") is None else as_text(call["result"]),
-                is_error=bool(call.get("is_error")),
-            )
-            for call in calls
-        ]
+        return list(map(_step, calls))
 
     def _tokens(self, answer: Any) -> dict[str, int]:
         counts = self._find("tokens", answer) or [None, None]
@@ -88,6 +80,14 @@ class HttpAgent(Agent):
 
 def _is_call(call: Any) -> bool:
     return isinstance(call, dict) and isinstance(call.get("name"), str)
+
+
+def _step(call: dict[str, Any]) -> Step:
+    arguments, result = (
+        None if call.get(key) is None else as_text(call[key]) for key in ("arguments", "result")
+    )
+    failed = says_error(result or "") if call.get("is_error") is None else bool(call["is_error"])
+    return Step("tool", "", call["name"], arguments or "", result, failed)
 
 
 def _shape(value: Any, depth: int = 4) -> str:

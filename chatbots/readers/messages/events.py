@@ -1,20 +1,11 @@
 """What happens in a chat, in one form for every layout, and how that makes turns."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from chatbots.conversation import Step, Turn
-
-# Most layouts have no flag for a failed call, so a result has to say it in its first words.
-_ERROR = re.compile(
-    r"\s*(((?-i:[\w.]+(Error|Exception))|error( \d{3})?|exception) ?:|traceback \(most recent"
-    r"|error (executing|calling|invoking) |an error occurred while running the tool)",
-    re.IGNORECASE,
-)
+from chatbots.conversation import Step, Turn, says_error
 
 
 @dataclass(frozen=True)
@@ -85,17 +76,8 @@ def _answers(answer: Event, asked: Event) -> bool:
 def _tool_step(name: str, arguments: str, answer: Event | None) -> Step:
     if answer is None:
         return Step("tool", name=name, arguments=arguments)
-    failed = _says_error(answer.text) if answer.is_error is None else answer.is_error
+    failed = says_error(answer.text) if answer.is_error is None else answer.is_error
     return Step("tool", name=name, arguments=arguments, result=answer.text, is_error=failed)
-
-
-def _says_error(text: str) -> bool:
-    if text.lstrip().startswith("{") and "rror" in text:
-        with suppress(ValueError, RecursionError):
-            fields = json.loads(text)
-            flags = (fields.get(key) for key in ("error", "isError", "is_error"))
-            return any(flags) or fields.get("status") == "error"
-    return bool(_ERROR.match(text))
 
 
 def _replies(steps: list[Step]) -> Iterator[Turn]:

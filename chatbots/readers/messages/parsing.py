@@ -106,7 +106,9 @@ def _reply(message: dict[str, Any], content: Any) -> Iterator[Event]:
         yield Event("bot", refusal)
     if message.get("audio"):
         yield Event("bot", parts.GAPS["audio"])
-    calls = next(filter(None, map(message.get, ("tool_calls", "toolCalls", "function_call"))), [])
+    calls = (
+        message.get("tool_calls") or message.get("toolCalls") or message.get("function_call") or []
+    )
     known = {event.id for event in said if event.id}  # LangChain lists a call in both places.
     for each in calls if isinstance(calls, list) else [calls]:
         if not isinstance(each, dict):
