@@ -39,10 +39,6 @@ def study_exists(name: str) -> bool:
     return models.Study.objects.filter(name=name.lower()).exists()
 
 
-def read_named_study(name: str, *, platform_ids: bool = False) -> Dataset:
-    return read_study(named_study(name), platform_ids=platform_ids)
-
-
 def named_study(name: str) -> models.Study:
     if not _database_exists():
         raise UserError(

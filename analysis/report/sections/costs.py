@@ -39,7 +39,7 @@ def costs_section(data: ReportData) -> Section | None:
         frame,
         [
             col.BOT,
-            outcome and col.number(outcome.name + ", %" * (outcome.unit == 100), "result"),
+            col.number(outcome.name + ", %" * (outcome.unit == 100), "result") if outcome else None,
             money("Cost a chat", "cost_per_chat"),
             col.count("Rated chats", "rated_chats"),
             col.count("Tokens read", "prompt_tokens"),

@@ -150,7 +150,7 @@ def _design(data: ReportData) -> Iterator[Entry]:
     yield "3.3.3", "Quality assurance", " ".join(_quality(data))
     shown = (
         "Two dialogues side by side"
-        if protocol and protocol.side_by_side
+        if protocol and protocol.trial_kind.is_pair
         else "One dialogue at a time"
     )
     has_dialogues = bool(protocol and (protocol.has_chat or data.is_read))
@@ -169,7 +169,7 @@ def _time_limits(protocol: Protocol) -> str:
     limits = f"{message} when it was their turn in a chat, or for {page} on any other page"
     return (
         "They worked in one sitting, and were timed out if they were inactive for "
-        f"{f'{page} on a page' if protocol.transcripts else limits}."
+        f"{limits if protocol.trial_kind.is_live else f'{page} on a page'}."
     )
 
 

@@ -76,7 +76,7 @@ def _table3(data: ReportData) -> Table:
     shown = [
         col.Column("Bot", lambda row: labels[row["bot"]], "text"),
         *(col.with_sd(heading(q.name), f"{q.name}_mean", f"{q.name}_sd") for q in data.ratings),
-        guesses and col.number("Persona detection, %", "persona_detection"),
+        col.number("Persona detection, %", "persona_detection") if guesses else None,
         col.N,
     ]
     counted = "ratings" if data.dialogue_noun == "transcript" else "dialogues"
