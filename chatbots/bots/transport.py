@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import json
 import os
+import socket
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from functools import cache
@@ -28,6 +29,7 @@ MAX_STREAM_BYTES = 50_000_000  # Each token of a stream comes in an envelope of 
 GATHER_SECONDS, SMALL_READ_BYTES = 0.3, 4096
 SENT_HEADERS = {
     "Accept": "application/json",
+    "Connection": "close",
     "Content-Type": "application/json",
     "User-Agent": f"evalsite/{VERSION}",
 }
@@ -119,6 +121,7 @@ class Response:
             spec.most_bytes,
             response.content,
         )
+        self.connection = response.connection
         self.is_stream = response.content_type == "text/event-stream"
 
     async def read(self) -> bytes:
@@ -137,15 +140,29 @@ class Response:
             self.check_size(self.content.total_bytes, MAX_STREAM_BYTES)
             yield events
             if len(data) < SMALL_READ_BYTES and not reader.is_done:
-                # With hundreds of streams, waking for each token would take most of a core.
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(GATHER_SECONDS):
-                        await self.content.wait_eof()
+                await self._gather()
         try:
             last = reader.feed(b"\n")
         except ValueError:  # A stream that breaks off may end in half an event.
             return
         yield last
+
+    async def _gather(self) -> None:
+        """With hundreds of streams, waking for each token would take most of a core.
+
+        The system holds the tokens back meanwhile, but wakes us when the server hangs up.
+        """
+        self._wake_at(SMALL_READ_BYTES)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(GATHER_SECONDS):
+                await self.content.wait_eof()
+        self._wake_at(1)
+
+    def _wake_at(self, size: int) -> None:
+        if self.connection and (transport := self.connection.transport):
+            with contextlib.suppress(OSError, AttributeError):  # The socket may have closed.
+                waiting = transport.get_extra_info("socket")
+                waiting.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
 
     def check_size(self, size: int, limit: int) -> None:
         if size > limit:

@@ -25,7 +25,7 @@ from surveys.lib.outages import OUTAGES
 from surveys.lib.reply_markdown import GrowingReply, keep_html
 
 STEP_SECONDS = 0.3  # Between frames. The page spreads each frame's new text over this time.
-STEPS_BETWEEN_REPEATS = 5  # A page that has just loaded must not wait long for a stalled reply.
+REPEAT_SECONDS = 1.5  # A page that has just loaded must not wait long for a stalled reply.
 # Beyond this many at once, frames are spaced out, so that drawing them never delays a reply.
 STREAMS_AT_FULL_RATE = 40
 # Replies that take longer than this to render take turns, and leave the loop free in between.
@@ -44,9 +44,11 @@ class Draft:
     reply: Reply | None = None
     ready_at: datetime | None = None  # When the bot finished, or was given up on.
     lateness: float | None = None  # Of a streamed reply: seconds for which it held the pace up.
+    broke_off: bool = False  # Since the pace last looked, the bot has had to start again.
     is_ready: asyncio.Event = field(default_factory=asyncio.Event)
 
     def write(self, text: str) -> None:
+        self.broke_off |= bool(self.text and not text)
         self.text = text
 
     def finish(self, reply: Reply | None) -> None:
@@ -96,9 +98,9 @@ class _Screen:
             keep_html(text, html)
 
     def _render(self, texts: list[str]) -> list[SafeString]:
-        started = time.thread_time()
+        started = time.perf_counter()
         html = [reply.html(text) for reply, text in zip(self.replies, texts, strict=False)]
-        seconds = time.thread_time() - started
+        seconds = time.perf_counter() - started
         self.is_heavy = seconds > HEAVY_SECONDS
         if self.is_heavy:
             _Screen._free_at = time.monotonic() + 2 * seconds
@@ -125,29 +127,45 @@ async def pace(drafts: Sequence[Draft]) -> None:
 
 async def _stream(drafts: Sequence[Draft], screen: _Screen, speed: int) -> None:
     """Replies that stand side by side grow together, so that neither is seen to be slower."""
-    clock, step = asyncio.get_running_loop().time, round(speed * STEP_SECONDS)
-    started, steps, length = clock(), 0, 0
-    last_shown = -math.inf
+    frame_at = now = asyncio.get_running_loop().time()
+    length, shown_at, before = 0.0, now, now - STEP_SECONDS
     lost = [0.0] * len(drafts)
     while not any(draft.has_failed for draft in drafts):
-        wanted = length + step
+        wanted = length + (now - before) * speed
         limits = [wanted if draft.reply else min(len(draft.text), wanted) for draft in drafts]
         length = min(limits)
-        if all(draft.reply and len(draft.text) <= length for draft in drafts):
+        for index, limit in enumerate(limits):
+            lost[index] += min((wanted - limit) / speed, now - before)
+        left = max(len(draft.text) if draft.reply else math.inf for draft in drafts) - length
+        if left < 1:
             for draft, seconds in zip(drafts, lost, strict=True):
                 draft.lateness = seconds
             return
-        for index, limit in enumerate(limits):
-            lost[index] += min(wanted - limit, step) / speed
-        texts = [draft.text[:length] for draft in drafts]
         for draft, shown in zip(drafts, screen.texts, strict=True):
-            screen.has_restarted |= bool(shown and not draft.text and not draft.reply)
-        is_due = steps - last_shown >= len(_streaming) / STREAMS_AT_FULL_RATE
-        is_wanted = texts != screen.texts or (length and steps % STEPS_BETWEEN_REPEATS == 0)
-        if is_due and is_wanted and not screen.seconds_to_wait:
-            await screen.show(texts)
-            last_shown = steps
-        steps += 1
-        await asyncio.sleep(started + steps * STEP_SECONDS - clock())
+            screen.has_restarted |= draft.broke_off and bool(shown)
+            draft.broke_off = False
+        if now >= frame_at:
+            texts = [draft.text[: round(length)] for draft in drafts]
+            is_wanted = texts != screen.texts or (length and now - shown_at > REPEAT_SECONDS)
+            if is_wanted and not screen.seconds_to_wait:
+                await screen.show(texts)
+                shown_at = now
+            crowding = len(_streaming) / STREAMS_AT_FULL_RATE if shown_at == now else 1
+            frame_at += STEP_SECONDS * max(crowding, 1)
+        before, now = now, await _until_written(drafts, min(frame_at, now + left / speed))
     if any(screen.texts):
         await screen.show([""] * len(drafts))
+
+
+async def _until_written(drafts: Sequence[Draft], deadline: float) -> float:
+    """Sleep until `deadline`, or until the last of the bots has finished, and return that time.
+
+    Waking late does not count, so that the frames are the same however busy the loop is.
+    """
+    writing = [draft.is_ready for draft in drafts if not draft.is_ready.is_set()]
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout_at(deadline):
+            for event in writing or [asyncio.Event()]:
+                await event.wait()
+        return min(asyncio.get_running_loop().time(), deadline)
+    return deadline

@@ -16,8 +16,10 @@ from surveys.study_file.protocol import Protocol
 
 
 def worker_values(protocol: Protocol, worker: Participation) -> dict[str, str]:
+    if not protocol.worker_values:
+        return {}
     first = Answer.objects.filter(participation__in=(worker.follows_id, worker.pk), page=SCREENING)
-    return as_values(protocol, first, worker.arrival) if protocol.worker_values else {}
+    return as_values(protocol, first, worker.arrival)
 
 
 def as_values(
