@@ -28,7 +28,7 @@ class Pages(ASGIHandler):
         self.load_middleware(is_async=False)
         self.line = Line()
 
-    async def __call__(self, scope: dict[str, Any], receive: Callable, send: Callable) -> None:
+    async def __call__(self, scope: Any, receive: Callable, send: Callable) -> None:
         try:
             body = await self.read_body(receive)
         except RequestAborted:

@@ -11,6 +11,6 @@ urlpatterns = [
     path("work/<token>/", work, name="work"),
 ]
 socket_patterns = [
-    path("join/ping/", ping_socket),
+    path("join/ping/", ping_socket),  # type: ignore[arg-type]
     path("work/<token>/chat/<int:order>/", ChatConsumer.as_asgi()),
 ]

@@ -46,8 +46,8 @@ def admit(
             recruitment, arrival, address, arrival=parameters, skips_delays=skips_delays, **identity
         )
     except (IntegrityError, Refusal):  # Another request of the same worker may have come first.
-        if known := study.participations.filter(**identity).first():
-            return known
+        if earlier := study.participations.filter(**identity).first():
+            return earlier
         raise
 
 

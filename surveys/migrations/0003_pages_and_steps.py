@@ -81,7 +81,7 @@ def copy_tokens(apps: Any, editor: Any) -> None:
         Usage.bulk_create(batch)
 
 
-def leave_out_what_was_decided_elsewhere(apps, schema_editor):
+def leave_out_what_was_decided_elsewhere(apps: Any, schema_editor: Any) -> None:
     """Work that was returned, rejected or asked to be returned on a marketplace's own site."""
     trials = apps.get_model("surveys", "Trial").objects.using(schema_editor.connection.alias)
     trials.filter(

@@ -250,7 +250,7 @@ def _take_effect(kind: str, entries: Sequence[LedgerEntry], remote_id: str | Non
     if remote_id:
         postings.update(remote_id=remote_id)
     if kind in EFFECTS:
-        ids = [entry.submission_id for entry in entries]
+        ids = [entry.submission_id for entry in entries if entry.submission_id]
         Submission.objects.filter(pk__in=ids).update(**EFFECTS[kind])
     if kind in REOPENS:
         postings.filter(state__in=REOPENS[kind]).update(state=State.OPEN)

@@ -137,7 +137,7 @@ def _reopen(entries: Sequence[LedgerEntry]) -> None:
     note = "It was recorded as paid, and that was taken back."
     LedgerEntry.move_all(list(filter(ledger.can_be_sent, entries)), Status.UNKNOWN, note=note)
     LedgerEntry.move_all([e for e in entries if e.status == Status.DONE], Status.LISTED, note="")
-    ids = [entry.submission_id for entry in entries if entry.kind == Kind.APPROVE]
+    ids = [e.submission_id for e in entries if e.submission_id and e.kind == Kind.APPROVE]
     approved = Submission.objects.filter(pk__in=ids)
     approved.update(status=Submission.Status.SUBMITTED)
     approved.filter(BY_HAND).update(status=Submission.Status.WORKING)

@@ -38,7 +38,7 @@ PAY_BY_OUTCOME = {
     ),
 }
 # Once the researcher has decided, the decision is what the page says.
-PAY_BY_STAGE = {
+PAY_BY_STAGE: dict[str | None, str] = {
     Stage.PAYING: gettext_noop("The researcher has approved your reward of {reward}."),
     Stage.PAID: gettext_noop("The researcher has approved your reward of {reward}."),
     Stage.REJECTED: gettext_noop(

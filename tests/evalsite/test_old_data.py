@@ -64,11 +64,12 @@ def test_a_price_or_a_clone_keeps_its_designs_hash(folder, settings, tmp_path):
     for study in list(Study.objects.all()):
         file = tomlkit.parse(study.source)
         file.setdefault("pay", {})["reward"] = 3
-        for bot in file.get("bots", {}).values():
+        bots = {name: bot for name, bot in file.get("bots", {}).items() if bot != "none"}
+        for bot in bots.values():
             bot["price"] = {"input": 1, "output": 2}
         saved = create_study(parse_study_file(file.as_string(), tmp_path), replace=True)
         assert (saved.pk, saved.protocol.pay.reward) == (study.pk, 3)
-        assert prices_of(saved.protocol).keys() == file.get("bots", {}).keys()
+        assert prices_of(saved.protocol).keys() == bots.keys()
         copy = clone_study(saved, f"{study.name}-copy")
         assert design_hash(saved) == design_hash(copy) == design_hash(study), study.name
 
