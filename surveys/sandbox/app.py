@@ -10,6 +10,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from chatbots.errors import UserError
+from chatbots.files.saving import write_whole
 from surveys.sandbox.books import Clock
 from surveys.sandbox.faults import Fault, Faults
 from surveys.sandbox.mturk import wire
@@ -42,14 +43,15 @@ class Sandbox:
     def advance(self, seconds: float) -> None:
         """Let time pass: places time out, and work that nobody reviewed is approved."""
         with self._lock:
-            self.clock.advance(seconds)
+            self.clock.ahead += seconds
             self._catch_up()
 
     def handle(self, request: httpx.Request) -> httpx.Response | None:
         """Answer a request. None means: close the connection without a word."""
         with self._lock:
             response = self._route(request, self._catch_up())
-            self._save()
+            if self.state_file:
+                write_whole(self.state_file, self._state.model_dump_json())
             return response
 
     def _catch_up(self) -> float:
@@ -80,13 +82,6 @@ class Sandbox:
         if path == "/.well-known/study/jwks.json":
             return httpx.Response(200, json=public_keys())
         return WorkerPages(self.mturk, self.prolific, request, now).answer()
-
-    def _save(self) -> None:
-        if self.state_file:
-            self.state_file.parent.mkdir(parents=True, exist_ok=True)
-            unfinished = self.state_file.with_suffix(".part")
-            unfinished.write_text(self._state.model_dump_json(), encoding="utf-8")
-            unfinished.replace(self.state_file)
 
 
 def _load(path: Path | None) -> State:

@@ -15,9 +15,6 @@ class Clock(BaseModel):
     def now(self) -> float:
         return time.time() + self.ahead
 
-    def advance(self, seconds: float) -> None:
-        self.ahead += seconds
-
 
 class Payment(BaseModel):
     kind: Literal["reward", "bonus"]

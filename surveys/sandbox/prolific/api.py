@@ -27,7 +27,6 @@ Json = dict[str, Any]
 PREFIX = "/api/v1/"
 MINIMUM_HOURLY = {"USD": 800, "GBP": 600}
 ROUTES = {
-    "GET users/me/": "me",
     "GET workspaces/": "workspaces",
     "GET workspaces/ID/balance/": "balance",
     "GET projects/ID/": "project",
@@ -100,9 +99,6 @@ class ProlificApi:
         except ValueError:
             return error(400, "The request could not be read.")
         return httpx.Response(SUCCESS.get(name, 200), json=result)
-
-    def me(self) -> Json:
-        return {"id": WORKSPACE, "name": "Sandbox researcher", "email": "sandbox@example.org"}
 
     def workspaces(self) -> Json:
         return {"results": [{"id": WORKSPACE, "title": "Sandbox"}]}

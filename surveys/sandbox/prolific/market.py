@@ -148,14 +148,6 @@ class ProlificMarket(BaseModel):
         submission.status = "APPROVED"
         self.pay("reward", submission.participant, submission.id, study.reward, now)
 
-    def raise_reward(self, study: Study, reward: int) -> None:
-        """What a researcher can do on the site only. Those already paid get the difference."""
-        paid = {each.id for each in study.submissions}
-        for payment in self.books.payments:
-            if payment.kind == "reward" and payment.work in paid:
-                payment.amount, payment.fee = reward, fee_on(reward)
-        study.request["reward"] = reward
-
     def pay(
         self, kind: Literal["reward", "bonus"], worker: str, work: str, amount: int, now: float
     ) -> None:

@@ -11,6 +11,7 @@ from surveys.payments.budget import set_budget
 from surveys.recruiting import posting
 from surveys.recruiting.proposal import propose
 from surveys.sandbox.faults import Fault
+from surveys.sandbox.prolific.market import fee_on
 from tests.surveys.recruiting.world import DAY, LONG_REASON, PLACE_COST, REWARD
 
 QUOTAS = [{"filter_id": "sex", "selected_values": ["0", "1"], "weightings": {"0": 1, "1": 1}}]
@@ -27,6 +28,13 @@ def on_the_site(world, method, path, **body):
 
 def move(world, action, **body):
     on_the_site(world, "POST", f"studies/{remote(world).id}/transition/", action=action, **body)
+
+
+def raise_reward(world, reward):
+    """Only the site can do this, and those who were paid already get the difference."""
+    for payment in world.market.books.payments:
+        payment.amount, payment.fee = reward, fee_on(reward)
+    remote(world).request["reward"] = reward
 
 
 def edited_draft(world, places, **changes):
@@ -148,7 +156,7 @@ def test_the_books_follow_an_edited_reward(prolific):
     assert prolific.books().paid == prolific.market.books.spent == 1066
     assert "reward_changed" in prolific.mismatches()
     assert prolific.study.actions.filter(text="changed the reward from $2.00 to $4.00").count() == 1
-    prolific.market.raise_reward(remote(prolific), 450)
+    raise_reward(prolific, 450)
     prolific.sync()
     assert prolific.books().paid == prolific.market.books.spent == 1200
 

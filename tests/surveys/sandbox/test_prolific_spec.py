@@ -71,6 +71,6 @@ def test_the_stand_in_invents_no_route_and_its_answers_reach_the_check(spec, pro
         headers={"Authorization": "Token any"},
         transport=httpx.MockTransport(Sandbox().handle),
     )
-    api.get("users/me/").raise_for_status()
+    api.get("workspaces/").raise_for_status()
     api.get(f"projects/{PROJECT}/").raise_for_status()
     assert [spec.faults(*exchange) for exchange in prolific_exchanges] == [[], []]

@@ -45,7 +45,7 @@ def submission(sandbox, study):
 
 
 def test_it_wants_a_token_and_a_well_formed_draft(api):
-    assert api.get("users/me/", headers={"Authorization": ""}).status_code == 401
+    assert api.get("workspaces/", headers={"Authorization": ""}).status_code == 401
     for changes in ({"reward": 1.5}, {"completion_code": "OLD"}, {"completion_codes": []}):
         assert api.post("studies/", json=DRAFT | changes).json()["error"]["status"] == 400
 
