@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,6 +25,9 @@ class Encoder:
         self.tokeniser, self.model = load_pretrained(
             "AutoModel", ENCODER, ENCODER_REVISION, download=download
         )
+        # The same weights, without the layers whose work would be thrown away.
+        self.first_layers = deepcopy(self.model, {id(p): p for p in self.model.parameters()})
+        del self.first_layers.encoder.layer[CONTEXT_LAYER:]
         self.lock = threading.Lock()  # A fast tokeniser serves one thread at a time.
 
     def features(self, exchanges: Sequence[Exchange]) -> np.ndarray:
@@ -48,21 +53,21 @@ class Encoder:
         return np.array(rows)
 
     def _embed(self, texts: list[str]) -> np.ndarray:
-        batch, layers = self._run(texts)
-        return _mean(layers[-1], batch["attention_mask"])
+        batch, states = self._run(self.model, texts)
+        return _mean(states, batch["attention_mask"])
 
     def _embed_answers(self, pairs: list[tuple[str, str]]) -> np.ndarray:
         """Each answer's tokens, read together with its question."""
-        batch, layers = self._run(*map(list, zip(*pairs, strict=True)))
-        return _mean(layers[CONTEXT_LAYER], batch["attention_mask"] * batch["token_type_ids"])
+        batch, states = self._run(self.first_layers, *map(list, zip(*pairs, strict=True)))
+        return _mean(states, batch["attention_mask"] * batch["token_type_ids"])
 
-    def _run(self, *texts: list[str]) -> tuple[dict[str, torch.Tensor], list[torch.Tensor]]:
+    def _run(self, model: Any, *texts: list[str]) -> tuple[dict[str, torch.Tensor], torch.Tensor]:
         with self.lock:
             batch = self.tokeniser(
                 *texts, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt"
             )
         with torch.inference_mode():
-            return batch, self.model(**batch, output_hidden_states=True).hidden_states
+            return batch, model(**batch).last_hidden_state
 
 
 def _mean(states: torch.Tensor, mask: torch.Tensor) -> np.ndarray:
