@@ -1,16 +1,19 @@
 """Dialogues as the console shows them: who said what, the answers, and the belief."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from django.db.models import Prefetch, QuerySet
 
 from chatbots.bots.base import Turn
+from chatbots.bots.placeholders import fill, quoted
 from chatbots.self_assessment.detector import load_detector
 from surveys.lib.seen import Facts
 from surveys.lib.shown_reply import EVERYTHING, ReplyView, chars_for_each
 from surveys.models import Answer, Dialogue, Message, Participation, Seat, Showing, Trial
 from surveys.models.trial import exclusion_of_dialogue
+from surveys.sitting.worker_values import names_any, worker_values
 
 if TYPE_CHECKING:
     from analysis.metrics.belief import Belief
@@ -81,6 +84,24 @@ class Transcript:
     @property
     def is_pair(self) -> bool:
         return all(side.seat.kind == Seat.Kind.HUMAN for side in self.sides)
+
+    @cached_property
+    def values(self) -> dict[str, str]:
+        """What the task's placeholders stood for. A stored transcript's task has none."""
+        worker = self.sides[0].seat.participation
+        return worker_values(self.dialogue.study.protocol, worker) if worker else {}
+
+    @property
+    def context(self) -> str:
+        return self._filled("context", {name: quoted(each) for name, each in self.values.items()})
+
+    @property
+    def expected(self) -> str:
+        return self._filled("expected", self.values)
+
+    def _filled(self, part: str, values: dict[str, str]) -> str:
+        text = getattr(self.dialogue.task, part, "")
+        return fill(text, values) if names_any(text, values) else text
 
 
 def answer_text(value: object, reply: str = "") -> str:

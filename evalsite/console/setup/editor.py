@@ -120,7 +120,7 @@ def _submit(request: HttpRequest, study: Study | None) -> tuple[Saved | None, di
             return None, {
                 "text": text,
                 "valid": protocol,
-                "total": sum(map(protocol.quota, protocol.bots)),
+                "total": None if protocol.follows else sum(map(protocol.quota, protocol.bots)),
                 "account": file.account,
                 "warnings": file.warnings(),
                 "starts_afresh": starts_afresh,

@@ -3,6 +3,7 @@
 import copy
 import csv
 import io
+import json
 
 import pytest
 from django.core.management import call_command
@@ -24,7 +25,7 @@ from surveys.studies.erasure import erase, find_person
 from surveys.studies.preregistration import preregistration
 from surveys.studies.progress import progress
 from surveys.study_file.reading import StudyFileError, parse_study_file, preset_text
-from tests.support.console import Console, text_of
+from tests.support.console import Console, soup_of, text_of
 from tests.support.sitting import Worker
 from tests.support.studies import ECHO, RATING, make_study, study_text
 from tests.surveys.recruiting.world import Person, TurnedAway
@@ -326,6 +327,24 @@ def test_a_bot_gets_the_first_answers_and_parameters_and_a_preview_asks_for_them
     assert "Why so?" in preview.page()
 
 
+def test_the_console_shows_a_task_as_the_worker_and_the_bot_had_it(new_world, tmp_path):
+    task = {"text": "Defend {reason}", "context": "They said {reason}", "expected": "On {reason}"}
+    (tmp_path / "tasks.jsonl").write_text(json.dumps(task))
+    keys = {"bots": {"a": ECHO, "control": ECHO}, "tasks": f"{tmp_path}/tasks.jsonl"}
+    first = new_world("link", **FIRST | keys)
+    first.post(1)
+    person = take_part(first.arrive("kim"), 2, 3)
+    later = later_wave(first, study_text(**FIRST | keys, name="later", follows="trial"))
+    later.post()
+    back = take_part(by_link(later, person), after=4)
+    for name, each in (("trial", person), ("later", back)):
+        console = Console(name)
+        for page in (f"dialogues/{each.dialogues[0].pk}/", f"review/{each.submission.pk}/"):
+            shown = console.text(page)
+            for text in ("Defend Reason 2", 'They said "Reason 2"', "On Reason 2"):
+                assert text in shown
+
+
 def test_errors_are_clustered_by_the_tasks_that_people_shared_at_first(new_world, tmp_path):
     (tmp_path / "tasks.jsonl").write_text("".join(f'{{"text": "Task {n}"}}\n' for n in range(5)))
     world = new_world("link", **FIRST, tasks=f"{tmp_path}/tasks.jsonl", quotas={"a": 300})
@@ -400,6 +419,7 @@ def test_a_wave_is_made_posted_and_read_in_the_console(linked):
     console = Console("later")
     checked = console.post("/console/new/", text=LATER, action="check")
     assert "It is for all who finish trial" in text_of(checked)
+    assert "wants" not in soup_of(checked).select_one("p.good").text
     console.post("/console/new/", text=LATER, action="save")
     console.confirm("recruiting/post/", way="link manual live")
     study = Study.objects.get(name="later")
