@@ -93,7 +93,7 @@ class Work:
     session_id: str
     worker_id: str
     status: Submission.Status
-    return_requested: bool = False
+    return_requested: bool | None = None  # None if the marketplace does not say.
     auto_approves_at: datetime | None = None
 
 

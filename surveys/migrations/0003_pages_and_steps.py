@@ -113,6 +113,23 @@ class Migration(migrations.Migration):
             name="steps",
             field=models.JSONField(default=list),
         ),
+        migrations.AlterField(
+            "submission",
+            "status",
+            models.CharField(
+                choices=[
+                    ("working", "not submitted"),
+                    ("submitted", "submitted"),
+                    ("approved", "approved"),
+                    ("rejected", "rejected"),
+                    ("returned", "returned"),
+                    ("lapsed", "timed out"),
+                    ("screened_out", "screened out"),
+                ],
+                default="working",
+                max_length=20,
+            ),
+        ),
         migrations.RenameField("participation", "held_arm", "arm"),
         migrations.AlterField(
             "participation",

@@ -133,6 +133,7 @@ class Submission(models.Model):
         REJECTED = "rejected", "rejected"
         RETURNED = "returned", "returned"
         LAPSED = "lapsed", "timed out"
+        SCREENED_OUT = "screened_out", "screened out"  # By the researcher, on the marketplace.
 
     # On Prolific, returning a study is how a participant withdraws, also after finishing it.
     WITHDREW = models.Q(status=Status.RETURNED, posting__recruitment__via=Recruitment.Via.PROLIFIC)

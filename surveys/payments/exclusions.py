@@ -1,6 +1,6 @@
 """Whether work counts follows from its submission's present state, whoever changed that.
 
-Work is left out while it is rejected, returned, or unpaid after a request to return it.
+Work is left out while it is rejected, returned, screened out, or unpaid and asked to be returned.
 Someone who withdraws from one wave of a study withdraws from them all.
 """
 
@@ -11,6 +11,7 @@ from surveys.payments.stages import Stage, staged
 
 Kind = LedgerEntry.Kind
 RETURNED = "Withdrew by returning the study"
+SCREENED_OUT = "Screened out on the marketplace's site"
 PREFIXES: dict[str, str] = {Kind.REJECT: "Rejected", Kind.REQUEST_RETURN: "Asked to return"}
 ELSEWHERE = {kind: f"{prefix} on the marketplace's site" for kind, prefix in PREFIXES.items()}
 ACTOR = "evalsite"
@@ -28,7 +29,7 @@ def follow_submissions(study: Study, origin: str) -> None:
 def _follow_in(study: Study, origin: str) -> None:
     wanted = reasons_to_exclude(study, origin)
     decisions = _decisions(study, origin).values_list("kind", "message")
-    derived = {RETURNED, *ELSEWHERE.values(), *(_why(*each) for each in decisions)}
+    derived = {RETURNED, SCREENED_OUT, *ELSEWHERE.values(), *(_why(*each) for each in decisions)}
     withdrawn = [trial for trial, reason in wanted.items() if reason == RETURNED]
     trials = Trial.objects.of(study, origin).filter(
         Q(excluded_reason__in=derived) | Q(excluded_reason="", pk__in=wanted) | Q(pk__in=withdrawn)
@@ -64,23 +65,23 @@ def reasons_to_exclude(study: Study, origin: str) -> dict[int, str]:
 def _reasons_by_sitting(study: Study, origin: str) -> dict[int, str]:
     standing = _decisions(study, origin).exclude(status=LedgerEntry.Status.FAILED)
     messages = {(each.submission_id, each.kind): each.message for each in standing}
+    unsent = {each.submission_id for each in standing if each.status in LedgerEntry.UNFINISHED}
     everyone = Submission.objects.filter(participation__study=study, participation__origin=origin)
     doubtful = everyone.filter(
-        Q(status=Submission.Status.REJECTED)
-        | Q(return_requested=True)
-        | Q(pk__in=[pk for pk, _ in messages])
+        Q(status=Submission.Status.REJECTED) | Q(return_requested=True) | Q(pk__in=unsent)
     )
     reasons = {}
     for each in staged(doubtful):
-        was_asked = each.return_requested or (each.pk, Kind.REQUEST_RETURN) in messages
         if each.stage == Stage.REJECTED:
             kind = Kind.REJECT
-        elif was_asked and each.stage not in (Stage.PAYING, Stage.PAID):
+        elif each.stage not in (Stage.PAYING, Stage.PAID):
             kind = Kind.REQUEST_RETURN
         else:
             continue
         message = messages.get((each.pk, kind))
         reasons[each.participation_id] = ELSEWHERE[kind] if message is None else _why(kind, message)
+    screened = everyone.filter(status=Submission.Status.SCREENED_OUT)
+    reasons |= dict.fromkeys(screened.values_list("participation", flat=True), SCREENED_OUT)
     withdrawn = everyone.filter(Submission.WITHDREW).values_list("participation", flat=True)
     return reasons | dict.fromkeys([*withdrawn, *_withdrawn_elsewhere(study, origin)], RETURNED)
 

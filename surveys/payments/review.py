@@ -89,7 +89,10 @@ def request_return(
         with transaction.atomic():
             lease.renew()
             submission = _to_review(submission, "returned", seen)
-            if submission.entries.filter(kind=Kind.REQUEST_RETURN).exclude(status="failed"):
+            asked = submission.entries.filter(kind=Kind.REQUEST_RETURN).exclude(status="failed")
+            if not submission.return_requested:  # It may have been cleared on the marketplace.
+                asked = asked.exclude(status="done")
+            if asked:
                 raise UserError("This worker has been asked to return already.")
             _order(submission, Kind.REQUEST_RETURN, actor, message=reason)
             ledger.record(submission, actor, f"asked for its return: {reason}")
@@ -201,7 +204,7 @@ def _to_review(submission: Submission, fate: str, seen: Seen) -> Any:
 
 
 def _order(submission: Submission, kind: str, actor: str, **fields: str) -> None:
-    # A rejection that was taken back on the marketplace's site can be followed by another.
+    # A decision that was taken back on the marketplace's site can be followed by another.
     earlier = submission.entries.filter(kind=kind, status=LedgerEntry.Status.DONE).count()
     key = f"{kind}:{submission.pk}" + (f":{earlier}" if earlier else "")
     submission.recruitment.study.lock()

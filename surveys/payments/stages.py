@@ -23,7 +23,8 @@ EARNING = (Participation.Status.FINISHED, Participation.Status.FAILED)
 EARNED = Q(participation__status__in=EARNING)
 BY_HAND = Q(posting__recruitment__endpoint=Recruitment.Endpoint.MANUAL)
 OUR_FAULT = Q(participation__status=Participation.Status.FAILED)
-GONE = Q(status__in=[Status.RETURNED, Status.LAPSED])
+GONE = Q(status__in=[Status.RETURNED, Status.LAPSED, Status.SCREENED_OUT])
+FORFEITED = Q(return_requested=True) | Q(status=Status.SCREENED_OUT) | Submission.WITHDREW
 # Work that timed out or was returned can be paid only by a bonus. Without a token we cannot see
 # whose did, so there it may be anyone's.
 MAY_NEED_A_BONUS = EARNED & (GONE | (BY_HAND & ~Q(posting__recruitment__via=Recruitment.Via.LINK)))
@@ -66,7 +67,7 @@ def staged(found: QuerySet[Submission]) -> QuerySet[Any]:
         (Stage.PAID, MAY_NEED_A_BONUS & _has_entry([Kind.BONUS], done, of_reward=True)),
         (Stage.PAYING, MAY_NEED_A_BONUS & _has_entry([Kind.BONUS], ordered, of_reward=True)),
         (Stage.REVIEW, Q(status=Status.SUBMITTED) | (BY_HAND & EARNED)),
-        (Stage.OWED, OUR_FAULT | (EARNED & Q(return_requested=False) & ~Submission.WITHDREW)),
+        (Stage.OWED, OUR_FAULT | (EARNED & ~FORFEITED)),
         (Stage.WORKING, Q(status=Status.WORKING) & under_way),
     ]
     first_that_fits = (When(test, then=Value(stage.value)) for stage, test in stages)

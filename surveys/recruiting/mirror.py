@@ -13,6 +13,11 @@ from surveys.sitting.demand import submissions_of
 from surveys.sitting.leaving import leave
 
 Status = Submission.Status
+# A worker who timed out may go on, since the delay can be ours, and is then owed the reward.
+ENDINGS: dict[str, tuple[str, str]] = {
+    Status.RETURNED: (Participation.Status.ABANDONED, "returned"),
+    Status.SCREENED_OUT: (Participation.Status.SCREENED_OUT, "on_the_marketplace"),
+}
 
 
 def store_snapshot(posting: Posting, snapshot: Snapshot) -> None:
@@ -90,10 +95,12 @@ def _record_edit(posting: Posting, change: str) -> None:
 
 
 def _store_work(posting: Posting, submission: Submission, work: Work) -> None:
+    # Once a place is given up, it still matters whether that was at our request.
+    is_kept = work.return_requested is None or work.status in (Status.RETURNED, Status.LAPSED)
     fields = {
         "posting_id": posting.pk,
         "status": work.status,
-        "return_requested": work.return_requested or submission.return_requested,
+        "return_requested": work.return_requested or (is_kept and submission.return_requested),
         "auto_approves_at": work.auto_approves_at,
     }
     if all(getattr(submission, name) == value for name, value in fields.items()):
@@ -101,11 +108,10 @@ def _store_work(posting: Posting, submission: Submission, work: Work) -> None:
     for name, value in fields.items():
         setattr(submission, name, value)
     submission.save(update_fields=list(fields) if submission.pk else None)
-    # A worker who timed out may go on, since the delay can be ours, and is then owed the reward.
-    if work.status == Status.RETURNED and submission.participation:
+    if work.status in ENDINGS and submission.participation:
         with submission.participation.locked() as participation:
             if participation.is_active:
-                leave(participation, Participation.Status.ABANDONED, "returned")
+                leave(participation, *ENDINGS[work.status])
 
 
 def _book_approvals(posting: Posting) -> None:

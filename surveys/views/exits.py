@@ -58,10 +58,15 @@ def describe_end(participation: Participation) -> dict[str, Any]:
 
 def hand_back(participation: Participation, submission: Submission | None) -> HandBack:
     """It goes by the stored status, so no code is shown before the data is safe."""
-    if submission is None or participation.is_active:
+    if submission is None or participation.is_active or _is_screened_out(submission):
         return HandBack()
     outcome = OUTCOMES.get(participation.status, Outcome.UNFINISHED)
     return recruiter_for(submission.recruitment).hand_back(submission, outcome)
+
+
+def _is_screened_out(submission: Submission | None) -> bool:
+    """The marketplace has then closed the submission, and pays a sum that we do not know."""
+    return submission is not None and submission.status == Submission.Status.SCREENED_OUT
 
 
 def _ways_out(participation: Participation, back: HandBack) -> dict[str, Any]:
@@ -87,6 +92,8 @@ def _describe_pay_due(participation: Participation, found: Submission | None) ->
         return ""
     if stage in PAY_BY_STAGE:
         text = PAY_BY_STAGE[stage]
+    elif _is_screened_out(found) and stage == Stage.LEFT:
+        return ""
     elif found and found.has_withdrawn and stage == Stage.LEFT:
         text = RETURNED
     elif participation.consented_at or participation.status in EARNING:

@@ -25,7 +25,7 @@ STATUSES = {
     "PARTIALLY APPROVED": Status.APPROVED,
     "REJECTED": Status.REJECTED,
     "RETURNED": Status.RETURNED,
-    "SCREENED OUT": Status.RETURNED,
+    "SCREENED OUT": Status.SCREENED_OUT,
     "TIMED-OUT": Status.LAPSED,
 }
 STOPPED_OR_FULL = ("AWAITING REVIEW", "COMPLETED")
@@ -210,6 +210,6 @@ def _work(row: dict[str, Any]) -> Work:
         row["id"],
         row["participant_id"],
         STATUSES.get(row["status"], Status.WORKING),
-        return_requested=bool(row.get("return_requested")),
+        return_requested=bool(row["return_requested"]) if "return_requested" in row else None,
         auto_approves_at=datetime.fromisoformat(since) + AUTO_APPROVAL if since else None,
     )

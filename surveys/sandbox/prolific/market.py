@@ -27,7 +27,7 @@ class Submission(BaseModel):
     id: str
     participant: str
     status: Literal[
-        "ACTIVE", "AWAITING REVIEW", "APPROVED", "REJECTED", "RETURNED", "TIMED-OUT"
+        "ACTIVE", "AWAITING REVIEW", "APPROVED", "REJECTED", "RETURNED", "SCREENED OUT", "TIMED-OUT"
     ] = "ACTIVE"
     started_at: float
     completed_at: float | None = None

@@ -3,13 +3,14 @@
 import pytest
 from django.core.management import CommandError, call_command
 
+from analysis.api import load
 from chatbots.bots.base import BotError
 from chatbots.errors import UserError
 from surveys.chat.breaker import handle_failure, reset_all
 from surveys.marketplaces.prolific.client import Client
 from surveys.models import ReplyJob
 from surveys.payments import payouts, review
-from surveys.payments.exclusions import RETURNED
+from surveys.payments.exclusions import RETURNED, SCREENED_OUT
 from surveys.recruiting.sync import sync_all
 from surveys.sandbox.faults import Fault
 from surveys.sandbox.prolific.market import Submission, new_id
@@ -23,6 +24,11 @@ from tests.surveys.recruiting.world import HOUR, REWARD, TurnedAway
 
 def let_down(world):
     return world.person().accept().enter().leave("failed", "bot_failed").give_back()
+
+
+def at_prolific(person):
+    """The stand-in's own record, for what the API offers no call for."""
+    return person.world.market.work_of(person.id)[-1][1]
 
 
 def take_bot_down(worker):
@@ -109,6 +115,61 @@ def test_approving_after_our_own_request_brings_the_work_back(prolific):
     assert person.exclusion == "Asked to return: You wrote in French."
     prolific.recruit("pay", person.submission.pk)
     assert (person.exclusion, person.earned) == ("", REWARD)
+
+
+@pytest.mark.parametrize("asked_here", [True, False])
+def test_a_request_that_is_cleared_on_the_site_ends_and_can_be_made_again(prolific, asked_here):
+    prolific.post(1)
+    (person,) = prolific.done()
+    if asked_here:
+        review.request_return(person.submission, "You wrote in French.", "ada")
+    else:
+        person.on_site("ASK")
+    prolific.sync()
+    assert person.exclusion.startswith("Asked to return") and not prolific.books().owed
+    at_prolific(person).return_requested = None
+    prolific.sync()
+    assert (person.exclusion, prolific.books().owed, prolific.mismatches()) == ("", REWARD, [])
+    review.request_return(person.submission, "It was Dutch.", "ada")
+    assert person.exclusion == "Asked to return: It was Dutch."
+    assert at_prolific(person).return_requested
+
+
+def test_a_request_stands_if_the_listing_is_silent_or_it_has_been_followed(prolific, monkeypatch):
+    prolific.post(2, budget=2000)
+    keeps, returns = prolific.done(2)
+    for person in (keeps, returns):
+        review.request_return(person.submission, "You wrote in French.", "ada")
+    at_prolific(returns.give_back()).return_requested = None
+    list_all = Client.list_all
+
+    def without_optional_field(*arguments, **query):
+        rows = list_all(*arguments, **query)
+        del rows[0]["return_requested"]
+        return rows
+
+    monkeypatch.setattr(Client, "list_all", without_optional_field)
+    prolific.sync()
+    assert keeps.submission.return_requested and returns.submission.return_requested
+
+
+def test_a_screen_out_on_the_site_is_no_withdrawal(prolific):
+    prolific.post(3, budget=3000)
+    (finished,) = prolific.done()
+    midway = prolific.person().accept().enter().consent()
+    failed = prolific.person().accept().enter().leave("failed", "bot_failed")
+    for person in (finished, midway, failed):
+        at_prolific(person).status = "SCREENED OUT"
+    prolific.sync()
+    assert (finished.exclusion, midway.participation.status) == (SCREENED_OUT, "screened_out")
+    assert prolific.owed() == [failed.id] and prolific.on_offer() == 3
+    assert load("trial").trials[0].excluded_reason == SCREENED_OUT
+    assert RETURNED not in prolific.recruit("review", "--all")
+    for person in (finished, midway):
+        last_page = soup_of(person.visit(Worker(person.participation).path))
+        assert last_page.select("#ending") and not last_page.select("#pay-due, #hand-back")
+    prolific.recruit("pay", "--owed")
+    assert [each.earned for each in (finished, midway, failed)] == [0, 0, REWARD]
 
 
 def test_a_bonus_paid_on_the_site_is_not_paid_again(prolific):
