@@ -11,8 +11,12 @@ class Command(BaseCommand):
 
     requires_system_checks: list[str] = []  # They import every view, which is slow.
 
+    def prepare(self) -> None:
+        """Runs before `handle`."""
+
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
+            self.prepare()
             return super().execute(*args, **options)
         except (UserError, OSError) as error:
             raise CommandError(str(error)) from error
