@@ -96,23 +96,18 @@ def has_live_postings(study: Study) -> bool:
     )
 
 
-def keep_posted(
-    study: Study, via: str, *, site_url: str, sandbox_url: str | None = None
-) -> Recruitment:
-    """For the demo: see that a few pilot places are on offer, however often it is restarted."""
-    endpoint = Recruitment.Endpoint.MANUAL if via == "link" else Recruitment.Endpoint.LOCAL
-    where: dict[str, Any] = {"endpoint": endpoint, "origin": Origin.PILOT, "site_url": site_url}
-    recruitment = find_recruitment(study, via, sandbox_url=sandbox_url, **where)
-    earlier = study.recruitments.filter(via=via, endpoint=endpoint, origin=Origin.PILOT)
-    if sandbox_url and via != "link":
-        earlier.update(sandbox_url=recruitment.sandbox_url)  # It keeps its state on any port.
+def keep_posted(study: Study, site_url: str, sandbox_url: str) -> Recruitment:
+    """For the demo: see that a HIT is on offer in the sandbox, however often it is restarted."""
+    way: dict[str, Any] = {"via": "mturk", "endpoint": "local", "origin": Origin.PILOT}
+    where = way | {"site_url": site_url, "sandbox_url": sandbox_url}
+    recruitment, earlier = find_recruitment(study, **where), study.recruitments.filter(**way)
+    earlier.update(sandbox_url=recruitment.sandbox_url)  # It keeps its state on any port.
     if not sittings_needed(study, Origin.PILOT) and (last := earlier.last()):
         return last
     if recruitment.pk and study.status == Study.Status.OPEN:
         resume(recruitment, "demo")
-        on_offer = recruitment.by_hand or recruitment.postings.filter(state="open").exists()
-        if on_offer and outstanding(recruitment):
+        if recruitment.postings.filter(state="open").exists() and outstanding(recruitment):
             return recruitment
     for stale in earlier.exclude(status=Status.STOPPED):
         stop(stale, "demo")
-    return post(propose(study, via, DEMO_PLACES, sandbox_url=sandbox_url, **where), "demo")
+    return post(propose(study, places=DEMO_PLACES, **where), "demo")

@@ -90,7 +90,7 @@ def _researcher() -> Iterator[None]:
 
 def _post_hit(study: Study, site_url: str, sandbox_url: str) -> str:
     try:
-        problem = keep_posted(study, "mturk", site_url=site_url, sandbox_url=sandbox_url).problem
+        problem = keep_posted(study, site_url, sandbox_url).problem
     except UserError as error:
         problem = str(error)
     if problem:

@@ -22,6 +22,8 @@ def fee_on(cents: int, masters: bool = False) -> int:
 
 
 class MTurkRecruiter(Recruiter):
+    """No arrival is verified: the API shows no work in progress. Only what it reports is paid."""
+
     endpoints = {
         Recruitment.Endpoint.LOCAL: "Mechanical Turk in the local sandbox",
         Recruitment.Endpoint.SANDBOX: "Mechanical Turk's own sandbox (closed by AWS)",
@@ -60,9 +62,6 @@ class MTurkRecruiter(Recruiter):
                 gettext_noop("This HIT does not belong to this study. Please return it.")
             )
         return Arrival(posting, worker, assignment)
-
-    def verify(self, arrival: Arrival, query: Mapping[str, str]) -> None:
-        """The API shows no work in progress. Only work that it later reports is paid."""
 
     def hand_back(self, submission: Submission, outcome: Outcome) -> HandBack:
         if outcome not in (Outcome.FINISHED, Outcome.OUR_FAULT):
