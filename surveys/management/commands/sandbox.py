@@ -37,7 +37,7 @@ class Command(BaseCommand):
             raise UserError("--faults is a share from 0 to 1, such as 0.2.")
         state_file = settings.EVALSITE_HOME / "sandbox.json"
         port = _configured_port() if port is None else port
-        server = SandboxServer(port, state_file, Faults.evenly(faults, seed))
+        server = SandboxServer(port, state_file, Faults(faults, seed))
         self.stdout.write(f"The sandbox is at {server.url}. Stop it with Ctrl-C.")
         self.stdout.flush()
         with suppress(KeyboardInterrupt):

@@ -16,7 +16,7 @@ from surveys.payments import payouts, review, settling, standing
 from surveys.payments.budget import LEASE, set_budget
 from surveys.recruiting import posting
 from surveys.recruiting.sync import is_alive, sync
-from surveys.sandbox.faults import Faults
+from tests.support.faults import ScriptedFaults
 from tests.surveys.recruiting.world import DAY, HOUR, LONG_REASON, PLACE_COST, REWARD, TurnedAway
 
 STEPS = 20
@@ -35,7 +35,7 @@ class History:
         self.seed, self.random = seed, random.Random(seed)
         via = ("mturk", "prolific")[seed % 2]
         self.cap = PLACE_COST[via] * self.random.randint(5, 12) + self.random.randint(0, 200)
-        self.faults = Faults.evenly(self.random.choice([0.1, 0.3, 0.6]), seed)
+        self.faults = ScriptedFaults(self.random.choice([0.1, 0.3, 0.6]), seed)
         self.world = new_world(via, faults=self.faults, pay={"budget": self.cap / 100})
         self.study = self.world.study
         self.people, self.refused_pay, self.log = [], set(), []
@@ -131,7 +131,7 @@ class History:
 
     def wind_up(self):
         """The trouble ends, and the researcher does what the tool asks of them."""
-        self.world.sandbox.faults = Faults()
+        self.world.sandbox.faults = ScriptedFaults()
         self.world.sandbox.advance(2 * HOUR)
         self.sync()
         self.settle()

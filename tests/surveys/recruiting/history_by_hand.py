@@ -12,7 +12,7 @@ from surveys.models import LedgerEntry, Submission
 from surveys.payments import payouts, settling, standing
 from surveys.payments.batches import batches, get_batch, give_out
 from surveys.recruiting import posting
-from surveys.sandbox.faults import Faults
+from tests.support.faults import ScriptedFaults
 from tests.surveys.recruiting.history import History
 from tests.surveys.recruiting.world import REWARD, TurnedAway
 
@@ -22,7 +22,7 @@ class HistoryByHand(History):
         self.seed, self.random = seed, random.Random(seed)
         via = ("link", "prolific")[seed % 2]
         self.cap = REWARD * self.random.randint(5, 9) + self.random.randint(0, 150)
-        self.faults = Faults()
+        self.faults = ScriptedFaults()
         self.world = new_world(via, pay={"budget": self.cap / 100})
         self.study = self.world.study
         self.people, self.refused_pay, self.log = [], set(), []

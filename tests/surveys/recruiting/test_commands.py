@@ -6,9 +6,10 @@ from django.core.management import CommandError
 
 from surveys.marketplaces.prolific import client
 from surveys.models import LedgerEntry
-from surveys.sandbox.faults import Fault, Faults
+from surveys.sandbox.faults import Fault
 from surveys.urls import socket_patterns
 from tests.support.fake_openai import FakeOpenAI
+from tests.support.faults import ScriptedFaults
 from tests.support.sitting import Worker
 from tests.surveys.recruiting.world import PLACE_COST
 
@@ -25,7 +26,7 @@ def live(prolific, monkeypatch):
 
 @pytest.mark.parametrize("via", ["mturk", "prolific"])
 def test_ninety_dialogues_from_post_to_balanced_books_on_a_faulty_marketplace(new_world, via):
-    faults = Faults.evenly(0.3, seed=3)
+    faults = ScriptedFaults(0.3, seed=3)
     world = new_world(via, faults=faults, dialogues_per_bot=45)
 
     def insist(*command):

@@ -16,12 +16,12 @@ from surveys.recruiting.mismatches import mismatches
 from surveys.recruiting.proposal import propose
 from surveys.recruiting.sync import sync
 from surveys.sandbox.app import Sandbox
-from surveys.sandbox.faults import Faults
 from surveys.sitting.entry import find_by_token
 from surveys.sitting.leaving import leave
 from surveys.sitting.pages.sequence import move_on
 from surveys.sitting.turns import end_chat, load_seats
 from surveys.views.exits import hand_back
+from tests.support.faults import ScriptedFaults
 from tests.support.sitting import pass_page, present_seat
 from tests.support.studies import make_study
 
@@ -41,7 +41,7 @@ _http = httpx.Client(headers={"Accept": "application/json"}, trust_env=False)
 
 class World:
     def __init__(self, server, via, faults=None, pay=None, **keys):
-        server.sandbox = self.sandbox = Sandbox(faults=faults)
+        server.sandbox = self.sandbox = Sandbox(faults=faults or ScriptedFaults())
         self.via, self.sandbox_url = via, server.url
         self.market = getattr(self.sandbox, via, None)
         self.study = make_study(
@@ -173,7 +173,7 @@ class Person:
         elif action == "ASK":
             path, body = f"submissions/{session}/request-return/", {"request_return_reasons": ["?"]}
         url, faults = f"{self.world.sandbox_url}/api/v1/{path}", self.world.sandbox.faults
-        self.world.sandbox.faults = Faults()
+        self.world.sandbox.faults = ScriptedFaults()
         try:
             self._at_marketplace("POST", url, json=body, headers={"Authorization": "Token any"})
         finally:

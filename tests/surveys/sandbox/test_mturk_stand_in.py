@@ -10,6 +10,7 @@ from chatbots.errors import UserError
 from surveys.sandbox.app import Sandbox
 from surveys.sandbox.faults import Fault, Faults
 from surveys.sandbox.server import SandboxServer
+from tests.support.faults import ScriptedFaults
 
 QUESTION = (
     '<ExternalQuestion xmlns="http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/'
@@ -39,7 +40,7 @@ def running():
 
 @pytest.fixture
 def server(running):
-    running.sandbox = Sandbox()
+    running.sandbox = Sandbox(faults=ScriptedFaults())
     return running
 
 
@@ -187,7 +188,7 @@ def test_a_port_in_use_is_a_clear_error(server):
 
 def test_faults_follow_their_seed():
     def draws(seed):
-        faults = Faults.evenly(0.5, seed)
+        faults = Faults(0.5, seed)
         return [faults.draw("call") for _ in range(200)]
 
     assert draws(1) == draws(1) != draws(2)
