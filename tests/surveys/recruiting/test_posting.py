@@ -185,9 +185,9 @@ def test_a_pause_made_on_the_marketplaces_own_site_is_respected(prolific):
 def test_a_restarted_demo_neither_doubles_nor_strands_its_hit(mturk):
     for port in (8000, 8000, 8002):
         site = f"http://127.0.0.1:{port}"
-        posting.keep_posted(mturk.study, "mturk", site_url=site, sandbox_url=mturk.sandbox_url)
+        posting.keep_posted(mturk.study, site_url=site, sandbox_url=mturk.sandbox_url)
         assert mturk.on_offer() == 9
     assert mturk.person().accept().url.startswith(site)
     mturk.market.hits.clear()
-    posting.keep_posted(mturk.study, "mturk", site_url=site, sandbox_url=mturk.sandbox_url)
+    posting.keep_posted(mturk.study, site_url=site, sandbox_url=mturk.sandbox_url)
     assert mturk.on_offer() == 9
