@@ -32,19 +32,13 @@ class SandboxServer(ThreadingHTTPServer):
             ) from None
         self.url = f"http://localhost:{self.server_port}"
 
-    def start(self) -> Self:
+    def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
         return self
 
-    def stop(self) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.shutdown()
         self.server_close()
-
-    def __enter__(self) -> Self:
-        return self.start()
-
-    def __exit__(self, *exception: object) -> None:
-        self.stop()
 
 
 class _Handler(BaseHTTPRequestHandler):
