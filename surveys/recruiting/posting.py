@@ -99,7 +99,7 @@ def has_live_postings(study: Study) -> bool:
 def keep_posted(study: Study, site_url: str, sandbox_url: str) -> Recruitment:
     """For the demo: see that a HIT is on offer in the sandbox, however often it is restarted."""
     way: dict[str, Any] = {"via": "mturk", "endpoint": "local", "origin": Origin.PILOT}
-    where = way | {"site_url": site_url, "sandbox_url": sandbox_url}
+    where: dict[str, Any] = way | {"site_url": site_url, "sandbox_url": sandbox_url}
     recruitment, earlier = find_recruitment(study, **where), study.recruitments.filter(**way)
     earlier.update(sandbox_url=recruitment.sandbox_url)  # It keeps its state on any port.
     if not sittings_needed(study, Origin.PILOT) and (last := earlier.last()):
