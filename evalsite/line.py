@@ -7,9 +7,9 @@ thread. If that takes long, it is answered with a page that says so and asks aga
 import asyncio
 import bisect
 import contextlib
-import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from http import HTTPStatus
+from time import time_ns
 
 from django.core import signing
 from django.http import HttpRequest, HttpResponse
@@ -18,6 +18,7 @@ from django.utils import translation
 from django.utils.encoding import escape_uri_path, iri_to_uri
 
 from evalsite.middleware import ContentSecurityMiddleware
+from surveys.views.join import SECONDS_IN_LINE
 
 TICKET = "place_in_line"
 FIRST_WAIT_SECONDS = 3  # Until then the browser shows nothing, so the first wait is short.
@@ -41,23 +42,29 @@ class Line:
             self._pages -= 1
             self._call_next()
 
-    async def enter(self, request: HttpRequest) -> HttpResponse | None:
-        """None means that the turn has come, and `leave` must follow. A page says to wait."""
+    @contextlib.asynccontextmanager
+    async def turn(
+        self, request: HttpRequest, receive: Callable[[], Awaitable[object]]
+    ) -> AsyncIterator[HttpResponse | None]:
+        """None means that the turn has come, and it lasts for the block. A page says to wait."""
         ticket = _take_ticket(request)
-        turn = asyncio.get_running_loop().create_future()
-        place = (ticket or time.time_ns(), turn)
+        arrived, turn = place = ticket or time_ns(), asyncio.get_running_loop().create_future()
         bisect.insort(self._waiting, place, key=lambda each: each[0])
-        self._call_next()
-        await asyncio.wait([turn], timeout=LATER_WAIT_SECONDS if ticket else FIRST_WAIT_SECONDS)
-        if turn.done():
-            return None
-        ahead = self._waiting.index(place)
-        del self._waiting[ahead]
-        return _waiting_page(request, place[0], ahead)
-
-    def leave(self) -> None:
-        self._newcomers -= 1
-        self._call_next()
+        try:
+            self._call_next()
+            if not turn.done():
+                await _hold(turn, receive, LATER_WAIT_SECONDS if ticket else FIRST_WAIT_SECONDS)
+            if turn.done():
+                request.META[SECONDS_IN_LINE] = (time_ns() - arrived) / 1e9
+            yield (
+                None if turn.done() else _waiting_page(request, arrived, self._waiting.index(place))
+            )
+        finally:
+            if turn.done():
+                self._newcomers -= 1
+                self._call_next()
+            else:
+                self._waiting.remove(place)
 
     def _call_next(self) -> None:
         while (
@@ -65,6 +72,17 @@ class Line:
         ):
             self._newcomers += 1
             self._waiting.pop(0)[1].set_result(None)
+
+
+async def _hold(
+    turn: asyncio.Future[None], receive: Callable[[], Awaitable[object]], seconds: float
+) -> None:
+    """The body has been read, so all that can still be received is that the visitor has gone."""
+    gone = asyncio.ensure_future(receive())
+    try:
+        await asyncio.wait([turn, gone], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        gone.cancel()
 
 
 def _take_ticket(request: HttpRequest) -> int | None:
@@ -80,12 +98,13 @@ def _take_ticket(request: HttpRequest) -> int | None:
 
 
 def _waiting_page(request: HttpRequest, arrived: int, ahead: int) -> HttpResponse:
-    with translation.override(translation.get_language_from_request(request)):
-        page = render_to_string("line.html", {"place": ahead + 1})
     ticket = signing.TimestampSigner(salt=TICKET).sign(str(arrived))
-    address = f"{escape_uri_path(request.path)}?{iri_to_uri(request.META['QUERY_STRING'])}"
+    query = iri_to_uri(request.META["QUERY_STRING"])
+    address = f"{escape_uri_path(request.path)}?{query}&{TICKET}={ticket}"
+    with translation.override(translation.get_language_from_request(request)):
+        page = render_to_string("line.html", {"place": ahead + 1, "address": address})
     headers = {
-        "Refresh": f"0; url={address}&{TICKET}={ticket}",
+        "Refresh": f"0; url={address}",
         "Cache-Control": "no-store",
         "Referrer-Policy": "same-origin",
     }

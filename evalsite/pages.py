@@ -35,7 +35,7 @@ class Pages(ASGIHandler):
             return
         with body:
             request, refusal = self.create_request(scope, body)
-            response = await self._answer(request) if request else refusal
+            response = await self._answer(request, receive) if request else refusal
             assert response is not None
             try:
                 await self.send_response(response, send)
@@ -43,7 +43,7 @@ class Pages(ASGIHandler):
                 if response.streaming:
                     await _run(_console_threads, response.close)
 
-    async def _answer(self, request: HttpRequest) -> HttpResponseBase:
+    async def _answer(self, request: HttpRequest, receive: Callable) -> HttpResponseBase:
         if request.path in ("/healthz", "/readyz"):
             return await _run(_probe_threads, self._respond, request)
         if request.path.startswith("/console/"):
@@ -51,12 +51,8 @@ class Pages(ASGIHandler):
         if not request.path.startswith("/join/"):
             with self.line.serving_page():
                 return await _run(_site_threads, self._respond, request)
-        if waiting_page := await self.line.enter(request):
-            return waiting_page
-        try:
-            return await _run(_entry_threads, self._respond, request)
-        finally:
-            self.line.leave()
+        async with self.line.turn(request, receive) as waiting_page:
+            return waiting_page or await _run(_entry_threads, self._respond, request)
 
     def _respond(self, request: HttpRequest) -> HttpResponseBase:
         signals.request_started.send(sender=type(self))

@@ -1,6 +1,7 @@
 """From an arrival at the study's address to a sitting."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -19,7 +20,7 @@ from surveys.study_file.addresses import kept_parameters
 
 
 def admit(
-    recruitment: Recruitment, query: Mapping[str, str], address: str = ""
+    recruitment: Recruitment, query: Mapping[str, str], address: str = "", waited: float = 0
 ) -> Participation | None:
     """Start or resume the sitting that this query names. None means a preview."""
     recruiter, study = recruiter_for(recruitment), recruitment.study
@@ -39,7 +40,8 @@ def admit(
             unconsented = study.participations.filter(pk=known.pk, consented_at=None)
             unconsented.update(arrival=known.arrival | parameters)
         return _resume(known)
-    recruiter.verify(arrival, query)  # It may call the marketplace, so no lock is held yet.
+    # This may call the marketplace, so no lock is held yet.
+    recruiter.verify(replace(arrival, waited=waited), query)
     skips_delays = recruitment.origin == Origin.SIMULATED and query.get("delays") != "keep"
     try:
         return _start(

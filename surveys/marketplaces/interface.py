@@ -68,6 +68,7 @@ class Arrival:
     worker_id: str
     session_id: str
     rater: str = ""  # Their pseudonym, if an earlier wave gave them one by another way in.
+    waited: float = 0  # Seconds for which we kept them in line.
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from surveys.study_file.language import in_language_of
 from surveys.views.work import render_notice, render_preview
 
 PLEASE_RETURN = gettext_noop("Please return it, which carries no penalty.")
+SECONDS_IN_LINE = "evalsite.seconds_in_line"  # A key of `request.META`, which the server sets.
 
 
 @never_cache
@@ -32,8 +33,9 @@ def join(request: HttpRequest, key: str) -> HttpResponse:
 
 
 def _let_in(request: HttpRequest, recruitment: Recruitment) -> HttpResponse:
+    address, waited = request.META.get("REMOTE_ADDR", ""), request.META.get(SECONDS_IN_LINE, 0)
     try:
-        participation = admit(recruitment, request.GET.dict(), request.META.get("REMOTE_ADDR", ""))
+        participation = admit(recruitment, request.GET.dict(), address, waited)
     except BadArrival as problem:
         return render_notice(request, _("We cannot let you in"), _(str(problem)), status=403)
     except Refusal as refusal:

@@ -150,7 +150,7 @@ class ProlificRecruiter(Recruiter):
     def verify(self, arrival: Arrival, query: Mapping[str, str]) -> None:
         if self.settings.secure_url:
             token = query.get("prolific_token", "")
-            signed = signed_ids(self.client, token, self.recruitment.entry_url)
+            signed = signed_ids(self.client, token, self.recruitment.entry_url, arrival.waited)
             if not signed or any(signed.get(name) != query[name] for name in IDS):
                 raise BadArrival(NOT_CONFIRMED)
             if query["STUDY_ID"] == arrival.posting.remote_id:

@@ -14,7 +14,7 @@ REFETCH_SECONDS = 10  # So that a stream of forged key ids does not become a str
 _keys: dict[str, tuple[float, jwt.PyJWKSet]] = {}
 
 
-def signed_ids(client: Client, token: str, entry_url: str) -> dict[str, str] | None:
+def signed_ids(client: Client, token: str, entry_url: str, waited: float) -> dict[str, str] | None:
     """The ids that Prolific vouches for, or None if the token is not theirs, fresh and for us."""
     try:
         claims = jwt.decode(
@@ -22,7 +22,7 @@ def signed_ids(client: Client, token: str, entry_url: str) -> dict[str, str] | N
             _key(client, jwt.get_unverified_header(token)["kid"]),
             algorithms=["RS256"],
             issuer=ISSUER,
-            leeway=30,
+            leeway=30 + waited,  # It need only have been fresh when they joined our line.
             options={"require": ["exp", "aud", "prolific"], "verify_aud": False},
         )
     except (jwt.PyJWTError, KeyError):
