@@ -31,7 +31,7 @@ class WritingBot:
             on_text(self.text[: self.pause_at])
             assert gate.wait(100)
         if self.breaks_off:
-            self.breaks_off = False
+            self.breaks_off -= 1
             raise BotError("The stream broke off.")
         return Reply(self.text)
 

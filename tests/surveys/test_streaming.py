@@ -9,7 +9,7 @@ from tests.support import bots
 from tests.support.fake_openai import FakeOpenAI
 from tests.support.sitting import Worker
 from tests.support.sockets import ChatSocket
-from tests.support.studies import ECHO, make_study
+from tests.support.studies import ECHO, RATING, make_study
 
 pytestmark = pytest.mark.django_db(transaction=True)
 TEXT = "abcdefghij" * 5
@@ -114,3 +114,46 @@ def test_a_reply_that_cannot_be_stored_uses_up_an_attempt(site, monkeypatch):
 def test_streaming_would_give_a_human_arm_away():
     with pytest.raises(UserError, match=r"remove chat\.stream"):
         make_study(bots={"a": ECHO, "people": {"kind": "human"}}, chat=STREAM)
+
+
+def pair(first, second, **chat):
+    """A worker in a side-by-side chat, and the column of the first bot."""
+    keys = {"side_by_side": True, "questions": [RATING], "chat": STREAM | chat}
+    worker = Worker.entering(make_study(bots={"first": first, "second": second}, **keys)).start()
+    shown = worker.participation.trials.get().dialogues()
+    return worker, [each.arm.name for each in shown].index("first")
+
+
+def lengths(socket):
+    partial = [each["replies"] for each in socket.frames if each["type"] == "partial"]
+    return [tuple(len(reply["text"]) for reply in replies) for replies in partial]
+
+
+@pytest.mark.parametrize("breaks_off", [False, True])
+def test_side_by_side_nothing_shows_which_bot_stalled(site, monkeypatch, breaks_off):
+    monkeypatch.setattr("chatbots.bots.remote.FIRST_PAUSE_SECONDS", 0.2)
+    slow = bots.plugin(bots.WritingBot, text=TEXT, pause_at=16, breaks_off=breaks_off)
+    worker, column = pair(slow, bots.plugin(bots.WritingBot, text=TEXT.upper()))
+    stalled = [{"text": TEXT[:16].upper()}]
+    stalled.insert(column, {"text": TEXT[:16]})
+    with ChatSocket(site.url, worker.path) as socket:
+        socket.send(type="say", position=0, text="hello there")
+        socket.until(lambda frame: frame.get("replies") == stalled)
+        bots.gate.set()
+        socket.until(lambda frame: len(frame.get("messages", ())) == 2)
+    assert all(left == right for left, right in lengths(socket))
+    keys = {key for frame in socket.frames if frame["type"] == "partial" for key in frame}
+    assert keys == {"type", "position", "replies", *["restarted"] * breaks_off}
+    assert Message.objects.get(position=1, text=TEXT).lateness > 0
+
+
+def test_side_by_side_a_bot_that_fails_in_mid_reply_clears_both(site):
+    dying = bots.plugin(bots.WritingBot, text=TEXT, pause_at=15, breaks_off=99)
+    worker, _ = pair(dying, bots.plugin(bots.WritingBot, text=TEXT))
+    with ChatSocket(site.url, worker.path) as socket:
+        socket.send(type="say", position=0, text="hello there")
+        socket.until(lambda frame: frame.get("replies") == [{"text": TEXT[:15]}] * 2)
+        bots.gate.set()
+        socket.next("moved")
+    assert lengths(socket)[-1] == (0, 0) and worker.participation.reason == "bot_failed"
+    assert all(len(frame.get("messages", ())) < 2 for frame in socket.frames)
