@@ -63,8 +63,7 @@ def main(site: Site = THIS_MACHINES_SITE) -> None:
 
 def _run_command(site: Site) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsite.settings")
-    if sys.argv[1] in ONE_JOB:
-        collect_garbage_rarely()
+    collect_garbage_rarely(is_one_job=sys.argv[1] in ONE_JOB)
     try:
         if sys.argv[1] not in APART_FROM_THE_SITE and not {"-h", "--help"} & {*sys.argv}:
             site.enter()

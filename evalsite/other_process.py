@@ -36,15 +36,18 @@ def run(module: str, **job: Any) -> subprocess.CompletedProcess[bytes]:
     )
 
 
-def collect_garbage_rarely() -> None:
-    """For a process that does one job. Most of what it makes lives on, so searching is wasted."""
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)  # So is the search as the process ends.
+def collect_garbage_rarely(*, is_one_job: bool) -> None:
+    """By Python's own rule, looking for garbage takes a quarter of a busy server's time.
+
+    Most of what one job makes lives to its end, so such a process looks more rarely still.
+    """
+    gc.set_threshold(200_000 if is_one_job else 30_000)
+    atexit.register(gc.freeze)  # A last search, as the process ends, would be wasted.
 
 
 def receive_job() -> dict[str, Any]:
     """Also sets Django up, on the database of the process that sent the job."""
-    collect_garbage_rarely()
+    collect_garbage_rarely(is_one_job=True)
     job = json.load(sys.stdin)
     settings.DATABASES["default"]["NAME"] = job["database"]
     django.setup()

@@ -1,7 +1,6 @@
 """Running the site under uvicorn."""
 
 import contextlib
-import gc
 import resource
 import signal
 import socket
@@ -21,8 +20,6 @@ MAX_FRAME_BYTES = 65_536
 # holds the database's lock. With Python's own 5 ms, one entering worker would hold up every chat.
 # A much shorter interval would slow every turn, because threads would switch too often.
 THREAD_SLICE_SECONDS = 0.002
-# At Python's own 700, looking for garbage takes a quarter of a busy server's time.
-OBJECTS_BETWEEN_COLLECTIONS = 30_000
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -61,7 +58,6 @@ def _config() -> uvicorn.Config:
 
 def serve_until_signalled(listener: socket.socket) -> None:
     sys.setswitchinterval(THREAD_SLICE_SECONDS)
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # Each worker holds several sockets, and the usual limit is 1,024 open files.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError):  # macOS refuses its own "unlimited".
