@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Each process takes whole files, since the tests of a file share a browser or a server. Many
 # tests wait for those, so three processes suit even two cores.
-PARALLEL ?= --numprocesses 3 --dist loadfile
+PARALLEL ?= --numprocesses 3 --dist loadfile --no-loadscope-reorder
+# Containers often set this, and each process that a test starts would compile all the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-postgres lint messages
 
@@ -15,10 +17,12 @@ test: .venv/installed-dev
 # The tests that depend on the database's engine, on a PostgreSQL of their own.
 ON_POSTGRES := tests/analysis/test_studies.py \
 	$(patsubst %,tests/surveys/test_%.py,assignment breaker chat_rows chat_socket chat_thread \
-		outages pairs sitting storable_text tasks transcripts waiting_room wizard) \
-	$(patsubst %,tests/surveys/recruiting/test_%.py,books by_hand erasure posting stopping) \
-	$(patsubst %,tests/evalsite/test_%.py,background backup cluster console_data console_privacy \
-		console_recruiting console_report old_data rehearse security)
+		earlier_reading effects model_costs outages pairs sitting steps_and_marks storable_text \
+		stored_steps tally tasks transcripts waiting_room wizard) \
+	$(patsubst %,tests/surveys/recruiting/test_%.py,books by_hand erasure many_payments posting \
+		stopping waves) \
+	$(patsubst %,tests/evalsite/test_%.py,background backup console_data console_privacy \
+		console_recruiting console_report console_steps old_data rehearse roles rush security)
 
 test-postgres: .venv/installed-dev
 	$(BIN)/python -m tests.on_postgres -p no:cacheprovider -k 'not 125_fed' $(PYTEST_ARGS) $(ON_POSTGRES)

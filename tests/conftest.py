@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -9,12 +10,15 @@ from hypothesis import settings as hypothesis_settings
 
 from surveys.sandbox.app import Sandbox
 from tests.support import prolific_spec, skip_unless
+from tests.support.processes import PATIENCE_SECONDS
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 hypothesis_settings.load_profile("seeded")
 
+# The shell is Chromium without its windows, and takes half the processor time.
+CHROMIUM_NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 QUIET_CHROMIUM = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -22,6 +26,31 @@ QUIET_CHROMIUM = [
     "--disable-quic",
     "--disable-gpu",
 ]
+# These start first, so that no process is still at a long file when the others have ended.
+SLOWEST = (
+    "tests/evalsite/test_cluster.py",
+    "tests/surveys/recruiting/test_histories.py",
+    "tests/evalsite/test_upgrade.py",
+    "tests/evalsite/test_deploy.py",
+    "tests/browser/",
+    "tests/surveys/recruiting/",
+    "tests/chatbots/",
+    "tests/evalsite/",
+)
+
+
+def pytest_configure():
+    # With torch and pandas loaded, each full search for garbage goes through a million objects.
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_modifyitems(config, items):
+    def rank(item):
+        return [*map(item.nodeid.startswith, SLOWEST), True].index(True)
+
+    if hasattr(config, "workerinput"):
+        items.sort(key=rank)
+    gc.freeze()  # What has been imported lives to the end.
 
 
 @pytest.fixture(scope="session")
@@ -75,10 +104,10 @@ def browser():
     from playwright.sync_api import expect, sync_playwright
 
     program = os.environ.get("CHROMIUM") or next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+        filter(None, map(shutil.which, CHROMIUM_NAMES)), None
     )
     skip_unless(program, "needs Chromium on PATH, or its path in CHROMIUM")
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET_CHROMIUM)
 
@@ -86,7 +115,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_context() as context:
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(PATIENCE_SECONDS * 1000)
         crashes = []
         context.on("weberror", lambda crash: crashes.append(crash.error))
         yield context.new_page()

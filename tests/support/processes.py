@@ -1,5 +1,6 @@
 """Real processes on loopback, each stopped by whoever started it."""
 
+import functools
 import os
 import signal
 import socket
@@ -12,6 +13,7 @@ import httpx
 
 ROOT = Path(__file__).resolve().parents[2]
 EVALSITE = [sys.executable, str(ROOT / "manage.py")]
+PATIENCE_SECONDS = 120  # Only a failing test waits this long. A busy machine needs the room.
 
 
 def free_port():
@@ -19,7 +21,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, what, seconds=120):
+def wait_until(condition, what, seconds=PATIENCE_SECONDS):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Waited {seconds} seconds for {what}."
@@ -27,8 +29,15 @@ def wait_until(condition, what, seconds=120):
     return result
 
 
+@functools.cache
+def _trust():
+    """Building one costs more than a request."""
+    return httpx.create_ssl_context(trust_env=False)
+
+
 def status_of(url, **options):
     """None if nothing answers."""
+    options.setdefault("verify", _trust())
     try:
         return httpx.get(url, trust_env=False, timeout=30, **options).status_code
     except httpx.TransportError:

@@ -98,7 +98,8 @@ def test_price_and_budget_can_change_in_a_frozen_study(model):
 def test_a_failing_bot_is_not_probed_once_the_budget_is_used_up(model):
     study = seen_once(make_study(**keys(model, budget=4)))
     Recruitment.objects.create(study=study, via="link", origin="live", status="open", wanted=5)
-    leave(trip(study).participation, "failed", "bot_failed")
+    with trip(study).participation.locked() as participation:
+        leave(participation, "failed", "bot_failed")
     assert pause_before_probe(Breaker.objects.get()) is not None
     seen_once(study)
     assert pause_before_probe(Breaker.objects.get()) is None
