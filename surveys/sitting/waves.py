@@ -61,7 +61,13 @@ class WavePlaces(Places):
     """Each invited person has a place of their own, so a later wave is never full."""
 
     def quotas(self) -> dict[str, int]:
-        people = Counter(invited(self.study, self.origin).values_list("arm__name", flat=True))
+        """Whoever is done keeps their place, even if they would not be invited now."""
+        done = Trial.objects.of(self.study, self.origin).counted().rated()
+        welcome = assigned_first(self.study, self.origin).filter(
+            Q(pk__in=invited(self.study, self.origin))
+            | Q(pk__in=done.values("participation__follows"))
+        )
+        people = Counter(welcome.values_list("arm__name", flat=True))
         return {bot: people[bot] for bot in self.protocol.bots}
 
     def sittings_needed(self) -> int:

@@ -12,7 +12,7 @@ from surveys.chat.breaker import reset_all
 from surveys.models import Breaker, Look, Origin, Study, Trial
 from surveys.models.trial import ARM
 from surveys.recruiting.offer import advice_on_status
-from surveys.sitting.waves import invited
+from surveys.sitting.waves import WavePlaces
 from surveys.studies.attachments import attachments_of
 from surveys.studies.erasure import erase, find_person
 from surveys.studies.lifecycle import clone_study, file_text, set_status
@@ -51,7 +51,7 @@ def study_list(request: HttpRequest) -> HttpResponse:
 
 def _live_quota(study: Study) -> int:
     if study.follows_id:
-        return invited(study, Origin.LIVE).count()
+        return sum(WavePlaces(study, Origin.LIVE).quotas().values())
     return sum(map(study.protocol.quota, study.protocol.bots))
 
 

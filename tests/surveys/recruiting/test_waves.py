@@ -431,6 +431,8 @@ def test_a_wave_is_made_posted_and_read_in_the_console(linked):
         assert console.get(tab).status_code == 200, tab
     assert "Done 1 of 1" in console.text() and "1 of 1 " in console.text("/console/")
     assert "later wave of trial" in preregistration(study)
+    review.block(back.submission, "ada")
+    assert "Done 1 of 1" in console.text() and "1 of 1 " in console.text("/console/")
 
 
 @pytest.mark.django_db(transaction=True)
