@@ -10,6 +10,7 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from http import HTTPStatus
 from time import time_ns
+from typing import Any
 
 from django.core import signing
 from django.http import HttpRequest, HttpResponse
@@ -78,7 +79,7 @@ async def _hold(
     turn: asyncio.Future[None], receive: Callable[[], Awaitable[object]], seconds: float
 ) -> None:
     """The body has been read, so all that can still be received is that the visitor has gone."""
-    gone = asyncio.ensure_future(receive())
+    gone: asyncio.Future[Any] = asyncio.ensure_future(receive())
     try:
         await asyncio.wait([turn, gone], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
     finally:
