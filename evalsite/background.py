@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import functools
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any
 
@@ -20,6 +19,7 @@ from surveys.chat import runner
 from surveys.chat.alerts import send_due_alerts
 from surveys.chat.attempts import COMPUTED_HERE
 from surveys.chat.probes import tend_breakers
+from surveys.lib.cores import pool_on_every_core
 from surveys.lib.outages import log_fault, log_task_fault
 from surveys.models import Chore, Study
 from surveys.recruiting.sync import sync_all, sync_changed
@@ -27,7 +27,7 @@ from surveys.sitting.time_limits import sweep_overdue
 
 SYNC_EVERY = timedelta(minutes=1)
 Work = Callable[[], Awaitable[object]]
-_chore_threads = ThreadPoolExecutor(7, thread_name_prefix="chores")
+_chore_threads = pool_on_every_core(7, "chores")
 
 
 def in_thread(work: Callable[[], object]) -> Work:

@@ -11,11 +11,12 @@ from django.core.handlers.asgi import ASGIHandler
 from django.http import FileResponse, HttpRequest, HttpResponseBase, StreamingHttpResponse
 
 from evalsite.line import NEWCOMERS_AT_ONCE, Line
+from surveys.lib.cores import pool_on_every_core
 
 # The pools are apart, so that neither a slow report nor a slow marketplace keeps a worker waiting,
 # and the probes still answer when every page waits for the database.
 _probe_threads = ThreadPoolExecutor(4, thread_name_prefix="probes")
-_console_threads = ThreadPoolExecutor(16, thread_name_prefix="console")
+_console_threads = pool_on_every_core(16, "console")
 _entry_threads = ThreadPoolExecutor(NEWCOMERS_AT_ONCE, thread_name_prefix="entry")
 _site_threads = ThreadPoolExecutor(8, thread_name_prefix="pages")
 

@@ -10,10 +10,12 @@ import time
 from collections.abc import Iterator
 
 import uvicorn
+from django.conf import settings
 
 from chatbots.errors import UserError
 from evalsite import health
 from surveys.chat import runner
+from surveys.lib.cores import keep_to_one_core
 
 MAX_FRAME_BYTES = 65_536
 # A thread gives up Python's lock at every query, and then waits this long to get it back while it
@@ -58,6 +60,8 @@ def _config() -> uvicorn.Config:
 
 def serve_until_signalled(listener: socket.socket) -> None:
     sys.setswitchinterval(THREAD_SLICE_SECONDS)
+    if not settings.REDIS_URL:  # Several processes might all choose the same core.
+        keep_to_one_core()
     # Each worker holds several sockets, and the usual limit is 1,024 open files.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError):  # macOS refuses its own "unlimited".

@@ -4,19 +4,20 @@ import asyncio
 import os
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from django.conf import settings
 
+from surveys.lib.cores import pool_on_every_core
+
 Result = TypeVar("Result")
 CORES = os.cpu_count() or 1
 
 # More threads than cores would only slow every network down, so those bots take turns.
-_computing = ThreadPoolExecutor(CORES, thread_name_prefix="bot-computing")
+_computing = pool_on_every_core(CORES, "bot-computing")
 # Other bots mostly wait. A thread is started only when none is idle.
-_waiting = ThreadPoolExecutor(sys.maxsize, thread_name_prefix="bot-waiting")
+_waiting = pool_on_every_core(sys.maxsize, "bot-waiting")
 # By event loop and arm. An entry lasts only while some reply holds it or waits for it.
 _limits: WeakValueDictionary[tuple[object, int], asyncio.Semaphore] = WeakValueDictionary()
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from concurrent.futures import ThreadPoolExecutor
 
 from channels.db import database_sync_to_async
 from django.db import transaction
@@ -11,6 +10,7 @@ from django.utils.translation import gettext as _
 from chatbots.bots.base import Turn
 from chatbots.errors import UserError
 from surveys.lib.announcements import announce
+from surveys.lib.cores import pool_on_every_core
 from surveys.models import Message
 from surveys.sitting.turns import load_seats
 from surveys.study_file.questions import Choice
@@ -35,7 +35,7 @@ QUESTION = _HelpQuestion.model_construct(
     required=False,  # It may appear after the worker has moved on.
 )
 
-_thread = ThreadPoolExecutor(1, thread_name_prefix="detector")
+_thread = pool_on_every_core(1, "detector")
 _running: set[asyncio.Task[None]] = set()
 
 

@@ -1,4 +1,4 @@
-"""What each of our replacements for a part of Django or Channels is worth.
+"""What each of our replacements for a part of Django or Channels, and one core, is worth.
 
     python -m tests.benchmarks.overrides [--sockets N]
 
@@ -60,12 +60,19 @@ def use_djangos_handler():
     pages.Pages = ASGIHandler
 
 
+def use_every_core():
+    from evalsite import server
+
+    server.keep_to_one_core = lambda: None
+
+
 WITHOUT = {
     "nothing": lambda: None,
     "rows.py": use_the_orm,
     "thread.py": commit_each_turn,
     "local_layer.py": use_the_in_memory_layer,
     "pages.py": use_djangos_handler,
+    "cores.py": use_every_core,
 }
 
 
