@@ -10,7 +10,6 @@ variables that `echo_load` describes are set.
 
 import argparse
 import asyncio
-import json
 import os
 import shutil
 import subprocess
@@ -138,11 +137,8 @@ def transcripts(folder, web):
 
     for number, (kind, keys) in enumerate(KINDS.items()):
         for size in (2_000, 20_000):
-            lines = (
-                json.dumps({"bot": f"bot{n % 4}", "prompt": f"Why {n // 4}?", "response": f"{n}."})
-                for n in range(size)
-            )
-            (file := folder / "transcripts.jsonl").write_text("\n".join(lines))
+            rows = (f"bot{n % 4},Why is it {n // 4}?,It is because of {n}.\n" for n in range(size))
+            (file := folder / "transcripts.csv").write_text("bot,prompt,response\n" + "".join(rows))
             name, stored = f"stored-{number}-{size}", {"transcripts": str(file), "bots": {}}
             study = make_study(name=name, dialogues_per_sitting=5, **stored, **keys)
             with open_link(study, web) as route:
