@@ -45,6 +45,7 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable .
 	touch $@
 
+# Most modules of the extras are never imported, so compiling them all would waste a minute.
 .venv/installed-dev: requirements.txt pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
+	$(BIN)/pip install --quiet --no-compile --requirement requirements.txt --editable .
 	touch $@ .venv/installed
