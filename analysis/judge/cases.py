@@ -9,8 +9,7 @@ from analysis.dataset import Dataset, View
 from analysis.judge.form import Field, fields_for
 from analysis.judge.prompt import request_text
 from analysis.records import Sitting, Task
-from chatbots.bots.placeholders import fill
-from surveys.sitting.worker_values import as_values, names_any
+from surveys.sitting.worker_values import as_values, filled
 
 Key = tuple[tuple[str, int], ...]  # Each dialogue's id and its rated side, in the order shown.
 
@@ -67,8 +66,7 @@ def _as_shown(task: Task | None, sitting: Sitting | None, dataset: Dataset) -> T
     first = (answer for answer in sitting.answers if answer.when == "before")
     values = as_values(protocol, first, sitting.parameters)
     texts = {"text": task.text, "expected": task.expected}
-    filled = {key: fill(text, values) for key, text in texts.items() if names_any(text, values)}
-    return task.model_copy(update=filled)
+    return task.model_copy(update={key: filled(text, values) for key, text in texts.items()})
 
 
 def _requests(views: tuple[View, ...]) -> Iterator[tuple[View, ...]]:

@@ -39,10 +39,11 @@ def names_any(text: str, values: Mapping[str, str]) -> bool:
     return bool(values) and any(name in values for name in names_in(text))
 
 
+def filled(text: str, values: Mapping[str, str]) -> str:
+    return fill(text, values) if names_any(text, values) else text
+
+
 def with_values(conversation: Conversation, values: Mapping[str, str]) -> Conversation:
     as_data = {name: quoted(value) for name, value in values.items()}
-    context, task = (
-        fill(text, as_data) if names_any(text, values) else text
-        for text in (conversation.context, conversation.task)
-    )
+    context, task = filled(conversation.context, as_data), filled(conversation.task, as_data)
     return replace(conversation, values=values, context=context, task=task)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 from django.db.models import Prefetch, QuerySet
 
 from chatbots.bots.base import Turn
-from chatbots.bots.placeholders import fill, quoted
+from chatbots.bots.placeholders import quoted
 from chatbots.self_assessment.detector import load_detector
 from surveys.lib.seen import Facts
 from surveys.lib.shown_reply import EVERYTHING, ReplyView, chars_for_each
 from surveys.models import Answer, Dialogue, Message, Participation, Seat, Showing, Trial
 from surveys.models.trial import exclusion_of_dialogue
-from surveys.sitting.worker_values import names_any, worker_values
+from surveys.sitting.worker_values import filled, worker_values
 
 if TYPE_CHECKING:
     from analysis.metrics.belief import Belief
@@ -100,8 +100,7 @@ class Transcript:
         return self._filled("expected", self.values)
 
     def _filled(self, part: str, values: dict[str, str]) -> str:
-        text = getattr(self.dialogue.task, part, "")
-        return fill(text, values) if names_any(text, values) else text
+        return filled(getattr(self.dialogue.task, part, ""), values)
 
 
 def answer_text(value: object, reply: str = "") -> str:
