@@ -33,8 +33,7 @@ def admit(
         "session_id": arrival.session_id,
     }
     parameters = kept_parameters(study.protocol.recruiting.keep_parameters, query)
-    if study.participations.filter(**identity).exists():
-        known = study.participations.get(**identity)
+    if known := study.participations.filter(**identity).first():
         # Until consent the latest visit counts, because the first may have been a mail scanner's.
         if parameters:
             unconsented = study.participations.filter(pk=known.pk, consented_at=None)
@@ -48,8 +47,8 @@ def admit(
             recruitment, arrival, address, arrival=parameters, skips_delays=skips_delays, **identity
         )
     except (IntegrityError, Refusal):  # Another request of the same worker may have come first.
-        if earlier := study.participations.filter(**identity).first():
-            return earlier
+        if known := study.participations.filter(**identity).first():
+            return known
         raise
 
 

@@ -13,6 +13,7 @@ from surveys.entry import consenting
 from surveys.entry.resuming import begun_in_other_tab, newcomer_link, remember, resumed_path
 from surveys.models import Participation, Posting, Recruitment, Study
 from surveys.models.participation import CONSENT
+from surveys.models.recruiting import submission_of
 from surveys.sitting.entry import REFUSALS, find_by_token, worker_path
 from surveys.sitting.pages.base import PageForm
 from surveys.sitting.time_limits import extend_time_limit
@@ -94,10 +95,9 @@ def _render_page(
     request: HttpRequest, participation: Participation, invalid: PageForm | None = None
 ) -> HttpResponse:
     page = open_page(participation)
-    posting = None
-    if participation.is_on(CONSENT):  # Only that page names the pay.
-        own = Posting.objects.filter(submissions__participation=participation.pk).order_by()
-        posting = next(iter(own.select_related("recruitment")), None)
+    # Only the consent page names the pay.
+    submission = submission_of(participation) if participation.is_on(CONSENT) else None
+    posting = submission.posting if submission else None
     context = _study_context(participation.study, posting) | {
         "participation": participation,
         "notice": request.GET.get("notice", "") if request.method != "POST" else "",
