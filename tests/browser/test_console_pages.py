@@ -47,7 +47,7 @@ def test_the_editor_keeps_its_text_and_an_old_tab_undoes_nothing(site, page):
 
     Session.objects.all().delete()
     page.get_by_role("button", name="Save").click()
-    page.get_by_label("Name").fill("researcher")
+    page.get_by_label("Name", exact=True).fill("researcher")
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Log in").click()
     expect(page.get_by_text("your unsaved text")).to_be_visible()
