@@ -11,13 +11,14 @@ from analysis.dataset import Dataset
 from analysis.judge.asking import Verdict, ask, expected_tokens
 from analysis.judge.cases import Case, Key, cases_of
 from analysis.judge.prompt import PROMPT_VERSION
+from chatbots.bots.base import CHARS_PER_TOKEN
 from chatbots.bots.registry import build_bot
 from chatbots.bots.spec import LanguageModelSpec
 from chatbots.errors import UserError
 from surveys.models import Judgement, Message, Study, Usage
 from surveys.models.model_costs import ModelCosts
 from surveys.study_file.judge import judge_digest
-from surveys.study_file.prices import CHARS_PER_TOKEN, JUDGE, longest_reply
+from surveys.study_file.prices import JUDGE, longest_reply
 
 MOST_FAULTS_IN_A_ROW = 5  # More would only spend money on a judge that does not work.
 
@@ -37,11 +38,13 @@ class Plan:
         return sum(read for read, _ in counts), sum(written for _, written in counts)
 
     def affords(self, cases: list[Case]) -> bool:
-        """Whether the budget for models covers the longest answer to each, and a reminder."""
+        """Whether the budget for models covers each case, with its reminder and all retries."""
         costs, longest = ModelCosts(self.study), longest_reply(self.judge)
         sizes = [len(self.judge.system_prompt + case.text) // CHARS_PER_TOKEN for case in cases]
         turns = [(size + earlier, longest) for size in sizes for earlier in (0, longest)]
-        return costs.budget is None or costs.affords(costs.at_worst(JUDGE, turns))
+        return costs.budget is None or costs.affords(
+            costs.at_worst(JUDGE, turns * self.judge.attempts)
+        )
 
 
 @dataclass

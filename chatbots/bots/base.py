@@ -9,6 +9,10 @@ from chatbots.conversation import Conversation, Step, Turn
 
 # The details that count what was paid for. They add up over the attempts at a turn.
 TOKENS = ("prompt_tokens", "completion_tokens", "reasoning_tokens")
+# A call that is cut off may be billed without reporting anything. These count such calls, and the
+# most that they can have read and written, where that is known.
+CUT_OFF = ("cut_off_calls", "cut_off_prompt_tokens", "cut_off_completion_tokens")
+CHARS_PER_TOKEN = 2  # It errs on the dear side, since English has about four.
 MOST_TOKENS = 2**31  # No turn takes so many, so such a count is a fault of the server.
 FILTERED = "[A content filter stopped this reply.]"  # Stands for it wherever only text can.
 
@@ -51,11 +55,15 @@ class BotError(Exception):
         self.is_outage = False  # Every other chat with this bot will fail in the same way.
         self.was_turned_away = False  # The bot cannot have begun work on the turn.
 
+    @property
+    def may_be_billed(self) -> bool:
+        return not self.was_turned_away
+
 
 def total_tokens(*details: Mapping[str, Any]) -> dict[str, int]:
     """The sum of each count that any of these details holds."""
     totals: dict[str, int] = {}
-    for each, name in product(details, TOKENS):
+    for each, name in product(details, (*TOKENS, *CUT_OFF)):
         if isinstance(tokens := each.get(name), int) and 0 <= tokens < MOST_TOKENS:
             totals[name] = totals.get(name, 0) + tokens
     return totals

@@ -7,7 +7,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from chatbots.bots.base import BotError, Conversation, OnText, Reply, Turn, total_tokens
+from chatbots.bots.base import (
+    CHARS_PER_TOKEN,
+    BotError,
+    Conversation,
+    OnText,
+    Reply,
+    Turn,
+    total_tokens,
+)
 from chatbots.bots.completions import Choice, Completion
 from chatbots.bots.dialect import LIMITS, Dialect
 from chatbots.bots.prompting import as_reply, filtered_reply
@@ -160,8 +168,27 @@ class EndpointBot(RemoteBot):
         return completion, tried[-1]
 
     async def _send(self, request: dict[str, Any], attempt: _Attempt) -> Completion:
-        completion, url = Completion(), f"{self.spec.base_url}/chat/completions"
-        attempt.completions.append(completion)
+        attempt.completions.append(completion := Completion())
+        is_cut_off = False
+        try:
+            await self._receive(request, completion, attempt.preview)
+            is_cut_off = any(choice.ending == "broken" for choice in completion.choices) or not (
+                completion.choices or completion.error
+            )
+        except BotError as error:
+            is_cut_off = error.may_be_billed
+            raise
+        finally:
+            if is_cut_off and not total_tokens(completion.tokens):
+                completion.tokens = _at_most(request)
+        if completion.error:
+            raise self.server.refusal(completion.error)
+        return completion
+
+    async def _receive(
+        self, request: dict[str, Any], completion: Completion, preview: Preview | None
+    ) -> None:
+        url = f"{self.spec.base_url}/chat/completions"
         async with self.server.post(url, request, self.server.authorization) as response:
             if not response.is_stream:
                 completion.add(json.loads(await response.read()), is_streamed=False)
@@ -173,12 +200,9 @@ class EndpointBot(RemoteBot):
                         response.check_size(
                             len(choice.text + choice.reasoning), response.most_bytes
                         )
-                        self._show(choice, attempt.preview)
+                        self._show(choice, preview)
                     if completion.error:
                         break
-        if completion.error:
-            raise self.server.refusal(completion.error)
-        return completion
 
     def _show(self, choice: Choice, preview: Preview | None) -> None:
         if preview and preview.is_due:
@@ -214,6 +238,17 @@ class EndpointBot(RemoteBot):
             if choice.ending == "whole" and choice.text.strip():
                 lead = self.reasoning_lead + (1 if began_in_reasoning(choice.text) else -1)
                 self.reasoning_lead = max(-ENOUGH_EVIDENCE, min(lead, ENOUGH_EVIDENCE))
+
+
+def _at_most(request: dict[str, Any]) -> dict[str, int | None]:
+    """What a request that was cut off can have used, since the model may have written on."""
+    chars = len(json.dumps(request["messages"], ensure_ascii=False))
+    limit = max((n for name in LIMITS if isinstance(n := request.get(name), int)), default=0)
+    return {
+        "cut_off_calls": 1,
+        "cut_off_prompt_tokens": chars // CHARS_PER_TOKEN,
+        "cut_off_completion_tokens": limit * request.get("n", 1),
+    }
 
 
 def _is_unclear(choice: Choice) -> bool:

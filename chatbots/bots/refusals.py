@@ -45,6 +45,11 @@ class Refusal(BotError):
         is_busy = status == 429 or (status == 503 and "Retry-After" in headers)
         self.was_turned_away = is_busy or status in (401, 402, 403, 404)
 
+    @property
+    def may_be_billed(self) -> bool:
+        """With 504 and Cloudflare's 524, a gateway gave up while the model was at work."""
+        return self.status in (200, 504, 524)
+
 
 def _message_in(said: Any) -> str:
     """The message inside an error, in whichever wrapping the server uses."""

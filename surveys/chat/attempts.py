@@ -40,12 +40,14 @@ async def attempt(
     task: Task, on_text: OnText | None = None, purpose: str = Usage.Purpose.REPLY
 ) -> Reply:
     """Whatever goes wrong is raised as a BotError that is fit to be stored."""
-    seconds = attempt_seconds(task)
+    seconds, reply = attempt_seconds(task), Reply("")
     try:
         async with asyncio.timeout(seconds):
-            reply = _checked(await _ask(task, on_text))
+            reply = await _ask(task, on_text)
+        reply = _checked(reply)
     except TimeoutError:
         error = BotError(f"No reply came within {seconds:g} seconds.", permanent=True)
+        error.details = {"cut_off_calls": 1}
     except BotError as fault:
         error = fault
     except UserError as fault:
@@ -55,14 +57,15 @@ async def attempt(
         logger.exception("The bot of dialogue %s crashed.", task.dialogue_id)
         error = BotError(f"{type(fault).__name__}: {fault}")
     else:
-        await _count_tokens(task, purpose, reply.details)
+        await count_tokens(task, purpose, reply.details)
         return reply
-    await _count_tokens(task, purpose, error.details)
+    error.details = total_tokens(error.details, reply.details)
+    await count_tokens(task, purpose, error.details)
     error.args = (one_line(str(error))[:700],)
     raise error
 
 
-async def _count_tokens(task: Task, purpose: str, details: dict[str, Any]) -> None:
+async def count_tokens(task: Task, purpose: str, details: dict[str, Any]) -> None:
     """At once, since they are paid for even if the reply is never stored."""
     try:
         if tokens := total_tokens(details):
@@ -74,8 +77,8 @@ async def _count_tokens(task: Task, purpose: str, details: dict[str, Any]) -> No
 @transaction.atomic
 def _store_usage(dialogue_id: int, purpose: str, tokens: dict[str, int]) -> None:
     [dialogue] = rows.select(Dialogue, "id", dialogue_id)
-    whose = {"study_id": dialogue.study_id, "bot": dialogue.arm.name, "origin": dialogue.origin}
-    Usage.objects.create(dialogue=dialogue, purpose=purpose, **whose, **tokens)
+    chat = {"dialogue": dialogue, "origin": dialogue.origin}
+    Usage.record(dialogue.study_id, dialogue.arm.name, purpose, tokens, **chat)
 
 
 async def _ask(task: Task, on_text: OnText | None) -> Reply:

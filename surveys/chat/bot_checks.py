@@ -13,6 +13,7 @@ from chatbots.dealing import deal
 from chatbots.errors import UserError
 from chatbots.personas import builtin_personas
 from surveys.models import Study, Usage
+from surveys.models.model_costs import NO_ROOM, ModelCosts
 from surveys.sitting.personas import persona_pool
 from surveys.sitting.worker_values import with_values
 from surveys.study_file.language import in_language_of, translated
@@ -37,6 +38,7 @@ def check_bots(
     runnable: Callable[[dict[str, Any]], BotSpec],
     personas: Sequence[Sequence[str]] | None = None,
     tasks: Sequence[Task] = (),
+    affords: Callable[[str], bool] = lambda bot: True,
 ) -> Iterator[BotCheck]:
     """All but `protocol` come from the Study or the StudyFile to which the protocol belongs."""
     if personas is None:
@@ -49,6 +51,9 @@ def check_bots(
     chat = with_values(chat, dict.fromkeys(protocol.worker_values, EXAMPLE))
     for name, partner in protocol.bots.items():
         if not isinstance(partner, BaseSpec):
+            continue
+        if not affords(name):
+            yield BotCheck(name, fault=NO_ROOM)
             continue
         started = time.perf_counter()
         try:
@@ -64,6 +69,12 @@ def check_bots(
 
 def check_study_bots(study: Study) -> Iterator[BotCheck]:
     tasks = [Task(*row) for row in study.tasks.values_list("name", "text", "context")[:1]]
-    for check in check_bots(study.protocol, study.runnable, persona_pool(study), tasks):
+    for check in check_bots(
+        study.protocol,
+        study.runnable,
+        persona_pool(study),
+        tasks,
+        lambda bot: ModelCosts(study).affords_call(bot),
+    ):
         Usage.record(study.pk, check.bot, Usage.Purpose.CHECK, check.details)
         yield check

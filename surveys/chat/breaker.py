@@ -27,6 +27,7 @@ from surveys.models import (
     Study,
     Trial,
 )
+from surveys.models.model_costs import ModelCosts
 from surveys.models.participation import CHATTING
 from surveys.sitting.leaving import LONGEST_WAIT, give_up_on_reply
 
@@ -34,6 +35,7 @@ logger = logging.getLogger(__name__)
 
 # One more than a reply's attempts, so that one chat that a bot refuses does not pause the study.
 FAILURES_TO_TRIP = ATTEMPTS + 1
+OVER_BUDGET = "Another attempt could have passed `model_budget`."
 COMPLETE = (Dialogue.Status.ENDED, Dialogue.Status.RATED)
 
 
@@ -50,12 +52,25 @@ def handle_failure(job_id: int, fault: BotError) -> bool:
     if may_have_acted or (not is_tripped and (fault.permanent or is_last)):
         give_up_on_reply(job_id, str(fault))
         return False
+    if fault.details and not keep_if_affordable(job_id, str(fault)):
+        return False
     job.errors.append(str(fault))
     if is_tripped:
         job.leased_until = _last_moment(job)  # No runner takes it until a reset ends this lease.
     job.is_started = not is_tripped
     job.save(update_fields=["errors", "leased_until", "is_started"])
     return not is_tripped
+
+
+@transaction.atomic
+def keep_if_affordable(job_id: int, error: str = "") -> bool:
+    """Call after paying for nothing. The budget keeps room for one attempt at each turn, so if
+    that room is gone this worker is let go, which frees at least as much for the others."""
+    job = _lock_owed(job_id)
+    if job and ModelCosts(job.dialogue.study).is_overdrawn:
+        give_up_on_reply(job_id, f"{error} {OVER_BUDGET}".strip())
+        return False
+    return job is not None
 
 
 def tell_waiting_workers() -> None:
@@ -74,10 +89,10 @@ def reset(breaker: Breaker, why: str) -> None:
     row = Breaker.objects.tripped().filter(pk=breaker.pk, tripped_at=breaker.tripped_at)
     if not row.update(tripped_at=None, reset_at=now, failures=0, error=""):
         return
-    for job in _owed_by(breaker.arm):
+    for job in owed_by(breaker.arm):
         ReplyJob.objects.filter(pk=job.pk).update(excused=len(job.errors))
     # A shorter lease is that of a runner who is at work on the reply.
-    _owed_by(breaker.arm).filter(leased_until__gt=now + LEASE).update(leased_until=now)
+    owed_by(breaker.arm).filter(leased_until__gt=now + LEASE).update(leased_until=now)
     logger.warning("The bot %s no longer pauses the study %s: %s.", breaker.arm, study, why)
 
 
@@ -158,19 +173,19 @@ def _keeps_losing_workers(arm: Arm) -> bool:
     return list(latest) == ["bot_failed"] * FAILURES_TO_TRIP
 
 
-def _owed_by(arm: Arm) -> QuerySet[ReplyJob]:
+def owed_by(arm: Arm) -> QuerySet[ReplyJob]:
     return ReplyJob.objects.filter(dialogue__in=_dialogues(arm), status=ReplyJob.Status.OWED)
 
 
 def _untold(arm: Arm) -> QuerySet[ReplyJob]:
     untold = Participation.objects.on(CHATTING).filter(delayed_until=None)
-    return _owed_by(arm).filter(dialogue__seats__participation__in=untold)
+    return owed_by(arm).filter(dialogue__seats__participation__in=untold)
 
 
 def _tell_workers(arm: Arm) -> None:
     for job in _untold(arm).select_related("dialogue"):
         job.dialogue.lock()
-        if _owed_by(arm).filter(pk=job.pk).exists():  # The reply may have come meanwhile.
+        if owed_by(arm).filter(pk=job.pk).exists():  # The reply may have come meanwhile.
             worker = Participation.objects.filter(seats__dialogue=job.dialogue)
             worker.update(delayed_until=_last_moment(job))
             announce_on_commit(job.dialogue_id)

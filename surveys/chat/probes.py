@@ -10,10 +10,10 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from chatbots.bots.agents.spec import AgentSpec
-from chatbots.bots.base import BotError, Turn
+from chatbots.bots.base import BotError, Turn, total_tokens
 from surveys.chat import replies
 from surveys.chat.attempts import attempt, attempt_seconds
-from surveys.chat.breaker import reset, tell_waiting_workers
+from surveys.chat.breaker import keep_if_affordable, owed_by, reset, tell_waiting_workers
 from surveys.lib.outages import log_fault
 from surveys.models import Breaker, Origin, Recruitment, Study, Usage
 from surveys.models.model_costs import ModelCosts
@@ -39,10 +39,13 @@ async def tend_breakers() -> None:
 def pause_before_probe(breaker: Breaker) -> timedelta | None:
     """How long after the last probe the next is due. None while nobody could meet the bot."""
     study = breaker.arm.study
-    workers = study.participations.exclude(origin=Origin.SIMULATED)
+    workers, costs = study.participations.exclude(origin=Origin.SIMULATED), ModelCosts(study)
+    # A probe can use the room that the budget keeps for a reply that waits.
+    if not (owed_by(breaker.arm).exists() or costs.affords(max(costs.worst_turns, default=0))):
+        return None
     if workers.under_way().exists():
         longest = LONGEST_PAUSE_WHILE_WORKERS_WAIT
-    elif _is_recruiting(study) and not ModelCosts(study).is_used_up:
+    elif _is_recruiting(study) and not costs.is_used_up:
         longest = LONGEST_PAUSE
     else:
         return None
@@ -103,16 +106,18 @@ def _probe_task(breaker: Breaker) -> replies.Task:
 async def _probe(breaker: Breaker, task: replies.Task) -> None:
     error = ""
     try:
-        await attempt(task, purpose=Usage.Purpose.PROBE)
+        spent = total_tokens((await attempt(task, purpose=Usage.Purpose.PROBE)).details)
     except BotError as fault:
-        error = str(fault) or "It gave no reason."
+        error, spent = str(fault) or "It gave no reason.", fault.details
     try:
-        await database_sync_to_async(_conclude)(breaker, error)
+        await database_sync_to_async(_conclude)(breaker, error, bool(spent))
     except Exception as fault:
         log_fault("A probe's result was not stored, so it is made again", fault)
 
 
-def _conclude(breaker: Breaker, error: str) -> None:
+def _conclude(breaker: Breaker, error: str, was_paid: bool) -> None:
+    if was_paid and (newest := owed_by(breaker.arm).order_by("pk").last()):
+        keep_if_affordable(newest.pk, error)
     row = Breaker.objects.filter(pk=breaker.pk)
     if error:
         row.tripped().update(error=error)

@@ -126,8 +126,10 @@ def task_for(job: ReplyJob, seats: list[Seat], messages: list[Message]) -> Task:
 
 @transaction.atomic
 def renew(job_ids: Collection[int], lease: timedelta = LEASE) -> None:
-    owed = ReplyJob.objects.filter(pk__in=job_ids, status=ReplyJob.Status.OWED)
-    owed.update(leased_until=timezone.now() + lease)
+    """A call goes on after its worker has left, and the lease tells the budget for models so."""
+    asked = (ReplyJob.Status.OWED, ReplyJob.Status.CANCELLED)
+    jobs = ReplyJob.objects.filter(pk__in=job_ids, status__in=asked)
+    jobs.update(leased_until=timezone.now() + lease)
 
 
 @transaction.atomic

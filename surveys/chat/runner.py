@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from channels.db import database_sync_to_async
@@ -15,11 +16,12 @@ from django.db import DatabaseError
 from chatbots.bots.base import BotError, total_tokens
 from chatbots.bots.remote import pause_after
 from surveys.chat import breaker, replies
-from surveys.chat.attempts import attempt
+from surveys.chat.attempts import attempt, count_tokens
 from surveys.chat.pacing import Draft, pace
 from surveys.chat.thread import in_chat_thread
 from surveys.lib.announcements import announce
 from surveys.lib.outages import OUTAGES, log_fault
+from surveys.models import Usage
 from surveys.sitting.leaving import give_up_on_reply
 
 CHANNEL = "replies"  # Where bot workers listen.
@@ -105,10 +107,15 @@ async def _answer(tasks: Sequence[replies.Task]) -> None:
 
 async def _write(draft: Draft) -> None:
     """Ask the bot until it has replied, or until its job has failed or been put off."""
-    if draft.task.was_started and draft.task.has_effects:
-        if draft.task.kept is None:
-            await database_sync_to_async(give_up_on_reply)(draft.task.job_id, INTERRUPTED)
+    if draft.task.kept:
         draft.finish(draft.task.kept)
+    elif draft.task.was_started:
+        await count_tokens(draft.task, Usage.Purpose.REPLY, {"cut_off_calls": 1})
+        if draft.task.has_effects:
+            await database_sync_to_async(give_up_on_reply)(draft.task.job_id, INTERRUPTED)
+            draft.finish(None)
+        elif not await database_sync_to_async(breaker.keep_if_affordable)(draft.task.job_id):
+            draft.finish(None)
     while draft.ready_at is None:
         try:
             reply = await attempt(draft.task, draft.write if draft.task.chat.stream else None)
@@ -138,6 +145,8 @@ async def _settle(draft: Draft) -> bool:
             # It uses up an attempt; otherwise the same reply would be bought again at every lease.
             log_fault("A reply could not be stored", fault)
             error = BotError(f"Its reply could not be stored: {type(fault).__name__}.")
+            error.details = total_tokens(draft.reply.details)
+            draft.task = replace(draft.task, wasted={})  # The reply's own count includes those.
             return not await _may_retry(draft, error)
     return True
 

@@ -5,17 +5,22 @@ paid for in rehearsals and pilots too, so one budget covers every origin.
 """
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from django.db.models import Case, F, FloatField, Max, Q, Sum, When
+from django.apps import apps
+from django.db.models import Case, Count, F, FloatField, Max, Q, Sum, When
 from django.db.models.functions import Length
+from django.utils import timezone
 
 from surveys.study_file.prices import models_of, most_in_a_chat, prices_of
 
 if TYPE_CHECKING:
     from surveys.models.study import Study
 
+RAISE_IT = "To go on, raise `model_budget` under [pay], which is allowed in a running study."
+NO_ROOM = f"This could pass the budget for models, or use what is kept for workers. {RAISE_IT}"
 PAST_THE_CHAT = ("after", "rating", "closing")
+ROUNDING = 1e-9
 
 
 class ModelCosts:
@@ -44,33 +49,50 @@ class ModelCosts:
         longest = Max(Length("text") + Length("context"), default=0)
         return self.study.tasks.aggregate(chars=longest)["chars"] if self.protocol.tasks else 0
 
+    def worst_turns_of(self, name: str) -> list[float]:
+        """The most that one attempt at each of a bot's replies in a chat can cost."""
+        turns = most_in_a_chat(self.protocol, models_of(self.protocol)[name], self.context_chars)
+        return [self.at_worst(name, [turn]) for turn in turns]
+
     @cached_property
+    def worst_turns(self) -> list[float]:
+        bots = self.prices.keys() & self.protocol.bots.keys()
+        return [max(costs) for costs in zip(*map(self.worst_turns_of, bots), strict=True)]
+
+    @property
     def worst_sitting(self) -> float:
-        """Retries are in it as far as they have made an earlier chat dearer than its limits."""
-        protocol, models = self.protocol, models_of(self.protocol)
-        chats = self.study.usage.exclude(dialogue=None).values("dialogue")
-        dearest = chats.annotate(cost=Sum(self._cost)).aggregate(most=Max("cost"))["most"] or 0
-        limits = [
-            self.at_worst(name, most_in_a_chat(protocol, models[name], self.context_chars))
-            for name in self.prices.keys() & protocol.bots.keys()
-        ]
-        count = protocol.dialogues_per_sitting * protocol.trial_kind.shows
-        return count * max([dearest, *limits]) if limits else 0
+        """Without retries, since each of those must find room in the budget when it is due."""
+        chats = self.protocol.dialogues_per_sitting * self.protocol.trial_kind.shows
+        return chats * sum(self.worst_turns)
 
     @cached_property
     def reserved(self) -> float:
-        """What those under way can still spend. A marketplace's place counts before consent."""
+        """What the replies still to come can cost. A marketplace's place counts before consent."""
+        if not self.worst_turns:
+            return 0
         last = self.protocol.trials_per_sitting - 1
         chatting = (
             self.study.participations.filter(status="under_way")
             .filter(Q(has_place=True) | Q(consented_at__isnull=False))
             .exclude(order=last, page__in=PAST_THE_CHAT)
         )
-        if not (count := chatting.count()):
-            return 0
-        theirs = self.study.usage.filter(dialogue__seats__participation__in=chatting)
-        so_far = theirs.aggregate(cost=Sum(self._cost))["cost"] or 0
-        return max(0, count * self.worst_sitting - so_far)
+        done = self._of_replies(dialogue__seats__participation__in=chatting, status="done")
+        left_running = self._of_replies(
+            status="cancelled", is_started=True, leased_until__gt=timezone.now()
+        )
+        return max(0, chatting.count() * self.worst_sitting - done) + left_running
+
+    @property
+    def is_overdrawn(self) -> bool:
+        """Whether calls that came to nothing have eaten into what is kept for those under way."""
+        return self.budget is not None and self.spent + self.reserved > self.budget + ROUNDING
+
+    def affords_call(self, name: str, earlier_replies: int = 0) -> bool:
+        """For a call outside a sitting, which makes its own retries."""
+        if self.budget is None or name not in self.prices:
+            return True
+        worst = self.worst_turns_of(name)[: earlier_replies + 1][-1]
+        return self.affords(worst * models_of(self.protocol)[name].attempts)
 
     def affords(self, more: float) -> bool:
         return self.budget is None or not more or self.spent + self.reserved + more <= self.budget
@@ -85,6 +107,12 @@ class ModelCosts:
         if self.budget is None or not self.worst_sitting:
             return False
         return self.spent + self.worst_sitting > self.budget
+
+    def _of_replies(self, **filters: Any) -> float:
+        jobs = apps.get_model("surveys.ReplyJob").objects  # Its module imports this one.
+        positions = jobs.filter(dialogue__study=self.study, **filters).values_list("position")
+        counts = positions.annotate(count=Count("pk"))
+        return sum(count * self.worst_turns[position // 2] for position, count in counts)
 
     @cached_property
     def _cost(self) -> Case:

@@ -2,9 +2,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db import models
+from django.db.models import F
 from django.utils import timezone
 
-from chatbots.bots.base import total_tokens
+from chatbots.bots.base import CUT_OFF, TOKENS, total_tokens
 from surveys.models.dialogue import Dialogue
 from surveys.models.study import Origin, Study
 
@@ -34,7 +35,20 @@ class Usage(models.Model):
         return f"tokens of a {self.purpose}"
 
     @classmethod
-    def record(cls, study_id: int, bot: str, purpose: str, details: Mapping[str, Any]) -> None:
-        """For an attempt outside a worker's chat. `details` are a Reply's or a BotError's."""
-        if tokens := total_tokens(details):
-            cls.objects.create(study_id=study_id, bot=bot, purpose=purpose, **tokens)
+    def record(
+        cls, study_id: int, bot: str, purpose: str, details: Mapping[str, Any], **chat: Any
+    ) -> None:
+        """`details` are a Reply's or a BotError's. A call that was cut off counts at its limits,
+        or where those are unknown, like the model's largest call so far."""
+        tokens, whose = total_tokens(details), {"study_id": study_id, "bot": bot}
+        calls, read, written = (tokens.pop(name, 0) for name in CUT_OFF)
+        counts = [tokens]
+        if calls and read:
+            counts += [
+                {"prompt_tokens": read // calls, "completion_tokens": written // calls}
+            ] * calls
+        elif calls:
+            size = F("prompt_tokens") + F("completion_tokens")
+            counts += [*cls.objects.filter(**whose).order_by(-size).values(*TOKENS)[:1]] * calls
+        for each in filter(None, counts):
+            cls.objects.create(purpose=purpose, **whose, **chat, **each)

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from chatbots.bots.base import total_tokens
+from chatbots.bots.base import TOKENS, total_tokens
 from chatbots.words import plural
 from surveys.marketplaces.money import show_cost
 from surveys.models import Study
-from surveys.models.model_costs import ModelCosts
+from surveys.models.model_costs import RAISE_IT, ModelCosts
 from surveys.study_file.prices import JUDGE, most_in_a_chat, prices_of, with_keys
-
-RAISE_IT = "To go on, raise `model_budget` under [pay], which is allowed in a running study."
 
 
 def spent_and_budget(study: Study) -> list[str]:
@@ -78,6 +76,6 @@ def worst_case(study: Study, places: int) -> list[str]:
 
 def uncounted(study: Study, bot: str, details: dict[str, Any]) -> str:
     """Says so if a bot has a price, and the reply to a check came without a count of tokens."""
-    if bot not in prices_of(study.protocol) or total_tokens(details):
+    if bot not in prices_of(study.protocol) or total_tokens(details).keys() & TOKENS:
         return ""
     return "Its replies come without a count of tokens, so its `price` counts nothing."

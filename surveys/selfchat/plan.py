@@ -76,12 +76,12 @@ class Plan:
         return sum(spec.price.of(r, w) for spec, r, w, _ in self._usage(chats) if spec.price)
 
     def affords(self, bots: list[str]) -> bool:
-        """Whether the budget for models covers one chat with each, however long it gets."""
+        """Whether the budget for models covers one chat with each, at full length and retried."""
         costs = ModelCosts(self.study)
 
         def side(name: str, spec: BotSpec, other: BotSpec) -> float:
             turns = most_tokens(spec, self.turns, longest_reply(other), costs.context_chars)
-            return costs.at_worst(name, turns)
+            return costs.at_worst(name, turns * spec.attempts)
 
         return costs.budget is None or costs.affords(
             sum(

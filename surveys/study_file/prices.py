@@ -1,11 +1,10 @@
 """What a study's models charge, and the most that a chat with one of them can use."""
 
+from chatbots.bots.base import CHARS_PER_TOKEN
 from chatbots.bots.spec import BaseSpec, Price
 from surveys.study_file.protocol import Protocol
 
 JUDGE = ""  # Its name among the bots' names.
-# Both err on the dear side, since English has about four characters to a token.
-CHARS_PER_TOKEN = 2
 ADDED_CHARS = 2000  # What a request holds besides: a persona, earlier answers, the chat template.
 UNSTATED_MAX_TOKENS = 4000  # For a bot whose settings put no limit on a reply.
 

@@ -1,6 +1,7 @@
 """Prices and `model_budget`, against a stand-in for a model that reports its tokens."""
 
 import io
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -8,8 +9,10 @@ from django.core.management import CommandError, call_command
 
 from analysis.api import build_report, load
 from chatbots.errors import UserError
+from surveys.chat import replies
+from surveys.chat.bot_checks import check_study_bots
 from surveys.chat.probes import pause_before_probe
-from surveys.models import Breaker, Recruitment, Usage
+from surveys.models import Breaker, Recruitment, ReplyJob, Usage
 from surveys.models.model_costs import ModelCosts
 from surveys.recruiting.proposal import propose
 from surveys.rehearsal.habits import Habits
@@ -22,24 +25,31 @@ from surveys.studies.materials import design_hash
 from surveys.study_file.reading import parse_study_file
 from tests.support.console import Console
 from tests.support.fake_openai import FakeOpenAI
-from tests.support.outage import trip
+from tests.support.outage import run_background_round, trip
 from tests.support.sitting import Worker
 from tests.support.studies import ECHO, make_study, study_text
 
 pytestmark = pytest.mark.django_db
 PRICE = {"input": 10, "output": 1000}  # With the next line, each reply costs 1.00 + 0.10.
 TOKENS = {"prompt_tokens": 100_000, "completion_tokens": 100}
+EMPTY = (200, {"choices": [{"message": {"content": ""}}], "usage": TOKENS})  # Paid for, in vain.
 
 
 @pytest.fixture
-def model(monkeypatch):
+def server(monkeypatch):
+    monkeypatch.setattr("chatbots.bots.remote.FIRST_PAUSE_SECONDS", 0)
     monkeypatch.setenv("EVALSITE_DETECTOR", "off")
     monkeypatch.setenv("EVALSITE_KEY_TEST", "dummy")
     with FakeOpenAI() as server:
         message = {"role": "assistant", "content": '{"engagingness": 4}'}
         choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
         server.outage = (200, {"model": "m", "choices": choices, "usage": TOKENS})
-        yield {"kind": "openai", "model": "m", "base_url": server.url, "price": PRICE}
+        yield server
+
+
+@pytest.fixture
+def model(server):
+    return {"kind": "openai", "model": "m", "base_url": server.url, "price": PRICE}
 
 
 def keys(model, budget=None, **more):
@@ -85,6 +95,78 @@ def test_room_is_kept_for_those_under_way(model):
     assert Worker.entering(study, origin="live").status == "entered"
 
 
+@pytest.mark.django_db(transaction=True)
+def test_retries_stop_at_the_budget_and_take_nothing_from_the_others(server, model):
+    study = seen_once(make_study(**keys(model, budget=7)))
+    unlucky, other = (Worker.entering(study, origin="live").start() for _ in range(2))
+    server.script(EMPTY, EMPTY)
+    unlucky.say("hello there")
+    run_background_round()
+    assert (len(server.requests), unlucky.status) == (2, "failed")
+    assert "model_budget" in ReplyJob.objects.get().errors[-1]
+    server.script(EMPTY)
+    for line in ("hello there", "tell me more"):
+        other.say(line)
+        run_background_round()
+    assert other.state()["may_finish"] and ModelCosts(study).spent == pytest.approx(6.6)
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(
+    ("fault", "written"),
+    [("drop", 200), (b'data: {"choices": [{"delta": {}}]}\n\n', 200), (504, 200), (500, 0)],
+)
+def test_a_call_that_is_cut_off_counts_at_its_limit(server, model, fault, written):
+    study = make_study(**keys(model, budget=7))
+    server.script(fault)
+    Worker.entering(study, origin="live").start().say("hello there")
+    run_background_round()
+    assert sum(each.completion_tokens for each in study.usage.all()) == written + 100
+    assert ModelCosts(study).spent == pytest.approx(1.1 + written / 1000, abs=0.01)
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(("budget", "status", "spent"), [(5, "chatting", 3.3), (4, "failed", 2.2)])
+def test_a_call_that_a_stopped_server_left_counts(model, budget, status, spent):
+    study = seen_once(make_study(**keys(model, budget=budget)))
+    worker = Worker.entering(study, origin="live").start()
+    worker.say("hello there")
+    replies.renew([replies.claim(ReplyJob.objects.get().pk).job_id], timedelta(0))
+    run_background_round()
+    assert (worker.status, ModelCosts(study).spent) == (status, pytest.approx(spent))
+
+
+def test_room_is_kept_for_a_reply_whose_worker_has_left(model):
+    study = seen_once(make_study(**keys(model, budget=4)))
+    worker = Worker.entering(study, origin="live").start()
+    worker.say("hello there")
+    job_id = replies.claim(ReplyJob.objects.get().pk).job_id
+    with worker.participation.locked() as participation:
+        leave(participation, "abandoned", "returned")
+    assert not ModelCosts(study).admits_another
+    replies.renew([job_id], timedelta(0))
+    assert ModelCosts(study).admits_another
+
+
+@pytest.mark.django_db(transaction=True)
+def test_probes_stop_at_the_budget_while_a_worker_waits(server, model, monkeypatch):
+    monkeypatch.setattr("surveys.chat.probes.FIRST_PAUSE", timedelta(0))
+    study = seen_once(make_study(**keys(model, budget=5)))
+    server.outage, worker = EMPTY, trip(study)
+    for _ in range(5):
+        run_background_round()
+    assert (worker.status, ModelCosts(study).spent) == ("failed", pytest.approx(3.3))
+
+
+def test_the_researchers_own_calls_keep_to_the_budget(server, model):
+    study = seen_once(make_study(**keys(model, budget=2)))
+    assert "raise `model_budget`" in next(check_study_bots(study)).fault
+    console, saying = Console(), {"bot": f"arm:{study.arms.get().pk}", "text": "hello"}
+    for page in (console.post("preview/"), console.post("/console/playground/say/", **saying)):
+        assert "could pass the budget" in page.text
+    assert not server.requests and not study.participations.exists()
+
+
 def test_price_and_budget_can_change_in_a_frozen_study(model):
     study = seen_once(make_study(**keys(model, budget=4)))
     Worker.entering(study, origin="live")
@@ -106,13 +188,13 @@ def test_a_failing_bot_is_not_probed_once_the_budget_is_used_up(model):
 
 
 def test_the_judge_and_selfchat_stop_at_the_budget(model, tmp_path):
-    study = make_study(**keys(ECHO, budget=4, judge=model | {"max_tokens": 100}))
+    study = make_study(**keys(ECHO, budget=8, judge=model | {"max_tokens": 100, "retries": 2}))
     for _ in range(5):
         Worker.entering(study, origin="live").complete()
-    with pytest.raises(CommandError, match=r"cost \$2.20 of \$4.00(.|\n)*other 3"):
+    with pytest.raises(CommandError, match=r"cost \$2.20 of \$8.00(.|\n)*other 3"):
         run("judge", "trial", "--yes")
-    other = seen_once(make_study(**keys(model, budget=12, name="other", personas="builtin")))
-    with pytest.raises(CommandError, match=r"cost \$9.90 of \$12.00(.|\n)*Wrote 2"):
+    other = seen_once(make_study(**keys(model, budget=21, name="other", personas="builtin")))
+    with pytest.raises(CommandError, match=r"cost \$9.90 of \$21.00(.|\n)*Wrote 2"):
         run("selfchat", other.name, "--yes", "--out", tmp_path / "chats.jsonl")
 
 

@@ -48,6 +48,7 @@ def costs_section(data: ReportData) -> Section | None:
         ],
         "The cost of a chat is the mean over the rated ones. The tokens and the total also hold "
         "unfinished chats. All include retries and reasoning, as the models' servers counted "
-        "them, at the study file's prices.",
+        "them, at the study file's prices. A call that was cut off without a count is taken at "
+        "its limits.",
     )
     return Section("costs", "What the models cost", [table], summary, unfolded=[table.name])

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from chatbots.bots.agents.spec import AgentSpec
-from chatbots.bots.base import BotError, Conversation, OnText, Reply, Step
+from chatbots.bots.base import BotError, Conversation, OnText, Reply, Step, total_tokens
 from chatbots.bots.placeholders import fill, fill_json, names_in, quoted, values_of
 from chatbots.bots.prompting import as_reply, filtered_reply, rejoined, tidy_reply
 from chatbots.bots.refusals import Refusal
@@ -39,7 +39,9 @@ class Agent(RemoteBot):
                 raise error
         except BotError as error:
             if isinstance(error, Refusal) and error.is_filter:
-                return filtered_reply()
+                return filtered_reply().with_details(error.details)
+            if error.may_be_billed and not total_tokens(error.details):
+                error.details = {"cut_off_calls": 1}
             if self.spec.has_effects and not (error.was_turned_away or error.permanent):
                 error.args, error.permanent = (f"{error} {NOT_REPEATED}",), True
             raise

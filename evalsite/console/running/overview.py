@@ -25,6 +25,7 @@ from evalsite.console.running import monitor, rehearsing
 from surveys.chat.bot_checks import check_study_bots
 from surveys.chat.probes import explain_pause
 from surveys.models import Origin, Recruitment, Study
+from surveys.models.model_costs import NO_ROOM, ModelCosts
 from surveys.rehearsal import run
 from surveys.sitting.entry import enter_preview, worker_path
 
@@ -78,6 +79,8 @@ def _live_part(request: HttpRequest, study: Study) -> dict[str, Any]:
 @require_POST
 @study_view
 def preview(request: HttpRequest, study: Study) -> HttpResponse:
+    if not ModelCosts(study).admits_another:
+        raise UserError(NO_ROOM)
     arm = study.arms.filter(name=request.POST.get("bot", "")).first()
     return go(request, worker_path(enter_preview(study, arm)))
 

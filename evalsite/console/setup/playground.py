@@ -24,6 +24,7 @@ from surveys.lib.message_text import as_written
 from surveys.lib.reply_markdown import reply_html
 from surveys.lib.shown_reply import EVERYTHING, ReplyView, chars_for_each
 from surveys.models import Arm, Study, Usage
+from surveys.models.model_costs import NO_ROOM, ModelCosts
 from surveys.sitting.personas import persona_pool
 from surveys.sitting.worker_values import with_values
 from surveys.studies.lifecycle import is_replaced, versions_of
@@ -176,12 +177,15 @@ def _so_far(chat: Conversation, texts: list[str], kept: list[str]) -> Conversati
 
 
 def _ask(stage: Stage, chat: Conversation) -> Reply:
+    arm, replies = stage.arm, len(chat.transcript) // 2
+    if arm and not ModelCosts(arm.study).affords_call(arm.name, replies):
+        raise UserError(NO_ROOM)
     outcome: Reply | BotError
     try:
         outcome = build_bot(stage.spec).reply(chat)
     except BotError as error:
         outcome = error
-    if arm := stage.arm:
+    if arm:
         Usage.record(arm.study_id, arm.name, Usage.Purpose.PLAYGROUND, outcome.details)
     if isinstance(outcome, BotError):
         raise UserError(f"The bot did not reply. {outcome}") from outcome
