@@ -1,7 +1,7 @@
 """A study or a log in memory, and the rows that a report takes from it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
@@ -91,6 +91,10 @@ class View:
         return [answer for answer in self.answers if answer.question == question]
 
 
+def sliced(text: str, start: int, end: int) -> str:
+    return text[start:end]
+
+
 @dataclass(frozen=True)
 class Dataset:
     study: Study
@@ -100,6 +104,8 @@ class Dataset:
     notes: list[str] = field(default_factory=list)  # How the reader understood the file.
     trials: list[Trial] = field(default_factory=list)
     readings: list[Any] = field(default_factory=list)  # What each reader took from its file.
+    # Gives a slice of a message for showing. A reader who may not see all of one gets another.
+    quote: Callable[[str, int, int], str] = sliced
 
     def views_by_trial(self, *, judges: bool = False) -> Iterator[tuple[View, ...]]:
         """The one or two views of each person's trial, or with `judges` of each model's."""

@@ -121,7 +121,8 @@ class Marks:
                 there = (s for r in readings for s in r.spans if s.start < end and s.end > start)
                 labels = ", ".join(sorted({span.label for span in there} - {""}))
                 where = (self.question.name, dialogue.bot, dialogue.id, first.message, start, end)
-                records.append((*where, first.text[start:end], labels, most, len(readings)))
+                text = self.outcomes.dataset.quote(first.text, start, end)
+                records.append((*where, text, labels, most, len(readings)))
         columns = ["question", "bot", "dialogue", "message", "start", "end", "text", "labels"]
         frame = pd.DataFrame(records, columns=[*columns, "marked_by", "raters"])
         return frame.sort_values(["marked_by", "raters"], ascending=[False, True], kind="stable")

@@ -1,9 +1,12 @@
 """What each role reaches and sees, and how people get and lose their accounts."""
 
 import io
+import json
 import os
 import re
 import zipfile
+import zlib
+from base64 import b64decode
 from datetime import timedelta
 
 import pytest
@@ -78,6 +81,18 @@ def test_a_new_route_is_for_owners_wherever_it_is(settings):
     assert statuses == [200, 403, 403]
 
 
+def files_in(response):
+    """By name. A PDF's text is compressed, and has two bytes for each letter."""
+    archive, files = zipfile.ZipFile(io.BytesIO(response.content)), {}
+    for name in archive.namelist():
+        content = archive.read(name)
+        if name.endswith(".pdf"):
+            streams = re.findall(rb"stream\n(x.*?)\nendstream", content, re.DOTALL)
+            content = re.sub(rb"\0|\)\s\S+\s\(", b"", b"".join(map(zlib.decompress, streams)))
+        files[name.split("/")[-1]] = content.decode("latin-1")
+    return files
+
+
 def crawl(console):
     """Every page, part and file that the console offers this person, with its text."""
     due, seen = ["/console/", STUDY + "report/summary/"], {}
@@ -87,10 +102,10 @@ def crawl(console):
         response = console.client.get(address, follow=True)
         assert response.status_code in (200, 204), address
         if response["Content-Type"] == "application/zip":
-            archive = zipfile.ZipFile(io.BytesIO(response.content))
-            seen[address] = b"".join(map(archive.read, archive.namelist())).decode("latin-1")
+            seen[address] = "".join(files_in(response).values())
             continue
-        seen[address], soup = response.text, soup_of(response)
+        figures = map(b64decode, re.findall(r'svg\+xml;base64,([^"]+)', response.text))
+        seen[address], soup = response.text + b"".join(figures).decode(), soup_of(response)
         links = [tag.get("href") or tag["hx-get"] for tag in soup.select("a[href], [hx-get]")]
         due += [link for link in links if link.startswith("/console/")]
         assert {form.get("action", "") for form in soup.select("form")} <= {"", *OWN}, address
@@ -122,6 +137,33 @@ def test_a_viewer_sees_no_platform_id_or_key(monkeypatch):
     assert "Dialogue" in viewer.text("dialogues/", q=worker.participation.rater).split("Filter")[1]
 
 
+def test_a_viewer_sees_no_id_in_a_figure_or_in_text_that_was_cut(tmp_path):
+    """Two people played the bots, and the file names them by their ids."""
+    ids = "5f0c1d2e3a4b5c6d7e8f9a0b", "5f0c1d2e3a4b5c6d7e8f9a0c"
+    arguments = json.dumps({"note": f"{'-' * 70}\n{ids[0]}", "to": [f"Dear\n{ids[0]}"]})
+    call = {"id": "c", "function": {"name": "pay", "arguments": arguments}}
+    chat = [{"role": "user", "content": "Pay me."}, {"role": "assistant", "tool_calls": [call]}]
+    chat.append({"role": "assistant", "content": f"Paid {ids[0]} today"})
+    records = [{"model": each, "item": "-" * 190 + each, "messages": chat} for each in ids]
+    (log := tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, records)))
+    questions = [RATING, {"name": "wrong", "type": "span"}]
+    study = make_study(bots={}, transcripts=str(log), item_column="item", questions=questions)
+    for rating in (1, 3, 5):
+        worker = Worker.entering(study).start()
+        while worker.status == "rating":
+            worker.answer(engagingness=rating, **{"m1-wrong": "[[0, 20, 0]]"})
+
+    owner, viewer = Console(), console_of("viewer")
+    theirs = files_in(owner.get("report/download/"))
+    assert ids[0] in theirs["means.pdf"] and "Paid 5f0c" in theirs["passages.csv"]
+    seen = crawl(viewer) | (own := files_in(viewer.get("report/download/")))
+    assert [place for place, text in seen.items() if "5f0c" in text] == []
+    assert "Paid [hidden]" in own["passages.csv"]
+    for table in ("table3.csv", "marked_text.csv"):
+        assert re.sub(r"\[hidden \d]", "", own[table]) == re.sub("|".join(ids), "", theirs[table])
+    assert ids[0] in owner.get("report/full/").text
+
+
 def test_the_mask_leaves_ordinary_text_and_images_and_reaches_into_archives():
     bot = {"kind": "openai", "model": "any", "base_url": "http://127.0.0.1:9/v1"}
     study = make_study(bots={"a": {**bot, "extra_body": {"api_key": "abc-123"}}})
@@ -141,7 +183,7 @@ def test_the_mask_leaves_ordinary_text_and_images_and_reaches_into_archives():
 def test_the_mask_finds_an_id_however_it_is_written(monkeypatch):
     monkeypatch.setenv("EVALSITE_KEY_A", "sk_live&1")
     study = make_study(returning_workers=True)
-    for job, worker_id in enumerate(["panel_0042", "panel_0042", "zoë.müller7"]):
+    for job, worker_id in enumerate(["panel_0042", "panel_0042", "zoë.müller7", "+49:151/23"]):
         arrival = {"ResponseID": f"R_100{worker_id[0]}"}
         Worker.entering(study, worker_id=worker_id, session_id=job, arrival=arrival)
     spelled = {
@@ -149,6 +191,7 @@ def test_the_mask_finds_an_id_however_it_is_written(monkeypatch):
         r"panel\_0042 & sk\_live&1": "[hidden] & [hidden]",
         "我是Zoë.Müller7谢谢, sk_live&amp;1": "我是[hidden]谢谢, [hidden]",
         "R_100p came twice": "[hidden] came twice",
+        r'"Hi\nzo\u00eb.m\u00fcller7" on +49:151/23': r'"Hi\n[hidden]" on +[hidden]',
         "panel_00421 is nobody": "panel_00421 is nobody",
     }
     mask = masking.Mask()

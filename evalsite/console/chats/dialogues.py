@@ -19,7 +19,7 @@ from evalsite.console.chats.transcripts import (
     read_transcripts,
     suspicions,
 )
-from evalsite.console.masking import Mask
+from evalsite.console.masking import mask_for
 from evalsite.console.pages import (
     PAGE_SIZE,
     chosen_origin,
@@ -58,7 +58,7 @@ class Filters(forms.Form):
 
     def __init__(self, study: Study, request: HttpRequest) -> None:
         super().__init__(request.GET, label_suffix="")
-        self.study, self.mask = study, None if request.user.is_staff else Mask()
+        self.study, self.mask = study, mask_for(request)
         self.matches: dict[int, str] = {}  # For each dialogue found, the text that fits best.
         self.disputed: dict[int, Disagreement] = {}  # Only if that is the order.
         bots = [(bot, bot) for bot in study.protocol.bots]
@@ -150,9 +150,10 @@ def suspect_counts(request: HttpRequest, study: Study) -> HttpResponse:
 def dialogue_detail(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     dialogue = get_object_or_404(study.dialogues, pk=pk)
     origin = dialogue.origin or chosen_origin(request, study)
-    newer, older = _neighbours(Filters(study, request), origin, pk)
+    filters = Filters(study, request)
+    newer, older = _neighbours(filters, origin, pk)
     workers = study.participations.filter(origin=origin)
-    transcript = read_transcripts(study.dialogues.filter(pk=pk), workers)[0]
+    transcript = read_transcripts(study.dialogues.filter(pk=pk), workers, filters.mask)[0]
     context = {
         "origin": origin,
         "dialogue": transcript.dialogue,

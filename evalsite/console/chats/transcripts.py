@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from django.db.models import Prefetch, QuerySet
 
+from analysis.dataset import sliced
 from chatbots.bots.base import Turn
 from chatbots.bots.placeholders import quoted
 from chatbots.self_assessment.detector import load_detector
+from evalsite.console.masking import Mask
 from surveys.lib.seen import Facts
 from surveys.lib.shown_reply import EVERYTHING, ReplyView, chars_for_each
 from surveys.models import Answer, Dialogue, Message, Participation, Seat, Showing, Trial
@@ -30,12 +32,16 @@ class Line:
     turn: int  # Of this speaker, from 1.
     answers: list[Answer]  # About the message, and about its steps.
     view: ReplyView
+    mask: Mask | None
 
     @property
     def shown(self) -> dict[str, Any]:
         message = self.message
         is_filtered = bool(message.details.get("filtered"))
-        shown = self.view.show(message.text, message.steps, is_filtered=is_filtered)
+        text, steps = message.text, message.steps
+        if self.mask:
+            text, steps = self.mask(text), self.mask.records(steps)
+        shown = self.view.show(text, steps, is_filtered=is_filtered)
         for step in shown.get("steps", ()):
             step["answers"] = self._badges(step["index"])
         return shown
@@ -45,8 +51,9 @@ class Line:
         return self._badges(None)
 
     def _badges(self, step: int | None) -> list[str]:
+        text = self.message.text
         return [
-            f"{each.question.replace('_', ' ')}: {answer_text(each.value, self.message.text)}"
+            f"{each.question.replace('_', ' ')}: {answer_text(each.value, text, self.mask)}"
             for each in self.answers
             if each.step == step
         ]
@@ -103,12 +110,13 @@ class Transcript:
         return filled(getattr(self.dialogue.task, part, ""), values)
 
 
-def answer_text(value: object, reply: str = "") -> str:
+def answer_text(value: object, reply: str = "", mask: Mask | None = None) -> str:
     """A checklist's value lists what was ticked, and a span's lists the marks in `reply`."""
     if not isinstance(value, list):
         return str(value) or "None"
+    quote = mask or sliced
     parts = (
-        f"“{reply[each['start'] : each['end']]}” {each['label']}".strip()
+        f"“{quote(reply, each['start'], each['end'])}” {each['label']}".strip()
         if isinstance(each, dict)
         else str(each)
         for each in value
@@ -117,7 +125,9 @@ def answer_text(value: object, reply: str = "") -> str:
 
 
 def read_transcripts(
-    dialogues: QuerySet[Dialogue], workers: QuerySet[Participation] | None = None
+    dialogues: QuerySet[Dialogue],
+    workers: QuerySet[Participation] | None = None,
+    mask: Mask | None = None,
 ) -> list[Transcript]:
     """In the same number of queries, however many there are. Only `workers`' ratings are shown."""
     showings, answers = Showing.objects.order_by("trial"), Answer.objects.all()
@@ -129,10 +139,11 @@ def read_transcripts(
     )
     related = (Prefetch("seats__answers", answers), Prefetch("seats__showings", showings))
     dialogues = dialogues.select_related("arm", "task").annotate(exclusion=exclusion_of_dialogue())
-    return list(map(_transcript, dialogues.prefetch_related("study", "messages", *related)))
+    dialogues = dialogues.prefetch_related("study", "messages", *related)
+    return [_transcript(dialogue, mask) for dialogue in dialogues]
 
 
-def _transcript(dialogue: Dialogue) -> Transcript:
+def _transcript(dialogue: Dialogue, mask: Mask | None) -> Transcript:
     seats = sorted(dialogue.seats.all(), key=lambda seat: seat.side)
     workers = [seat.side for seat in seats if seat.kind == Seat.Kind.HUMAN]
     answers = [answer for seat in seats for answer in seat.answers.all()]
@@ -159,10 +170,13 @@ def _transcript(dialogue: Dialogue) -> Transcript:
             turn=message.position // 2 + 1,
             answers=[each for each in answers if each.message_id == message.pk],
             view=replace(view, markdown=False) if workers == [message.side] else view,
+            mask=mask,
         )
         for message in dialogue.messages.all()
     ]
     ratings = [_rating(showing, side) for side in sides for showing in side.seat.showings.all()]
+    if mask:
+        dialogue.item = mask(dialogue.item)  # The page cuts it short.
     sides.sort(key=lambda side: side.seat.side not in workers)
     return Transcript(dialogue, sides, lines, ratings)
 

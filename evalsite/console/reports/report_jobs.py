@@ -32,11 +32,16 @@ class KeptReport:
     study: Study
     origin: str | None
     rating: str | None
+    is_masked: bool  # Its reader may see no platform id or key, which a figure would keep.
     asked: float  # When the researcher asked for it. Any build that began later will do.
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        return {"origin": self.origin, "rating": self.rating, "is_masked": self.is_masked}
 
     @cached_property
     def folder(self) -> Path:
-        key = json.dumps([VERSION, self.study.created_at.isoformat(), self.origin, self.rating])
+        key = json.dumps([VERSION, self.study.created_at.isoformat(), self.choices])
         return reports_folder(self.study) / hashlib.sha256(key.encode()).hexdigest()[:16]
 
     @cached_property
@@ -90,7 +95,7 @@ class KeptReport:
         ):
             (scratch / PROGRESS).write_text("Starting", "utf-8")
             known = {"started": time.time(), "of": fingerprint(self.study)}
-            job = {"study": self.study.pk, "origin": self.origin, "rating": self.rating}
+            job = {"study": self.study.pk, **self.choices}
             result = report_process.run(scratch, **job) | known | {"ended": time.time()}
             report_process.keep(scratch, result)
         shutil.rmtree(scratch, ignore_errors=True)

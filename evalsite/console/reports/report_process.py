@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -95,12 +96,15 @@ def _report(folder: Path, job: dict[str, Any]) -> dict[str, Any]:
     from analysis.readers.database import read_study
     from chatbots.progress import reporting_to
     from evalsite.console.files.upload_reading import read_upload
+    from evalsite.console.masking import Mask
     from surveys.models import Study
 
     if "files" in job:
         dataset, choices = read_upload(Path(job["files"]), job["options"]), job["options"]["plan"]
     else:
         dataset = read_study(Study.objects.get(pk=job["study"]))
+        if job["is_masked"]:
+            dataset = replace((mask := Mask()).records(dataset), quote=mask)
         choices = {"origin": job["origin"], "rating": job["rating"]}
     tell("Computing the tables")
     with reporting_to(lambda text: tell(text or "Computing the tables")):

@@ -51,7 +51,7 @@ def _kept(request: HttpRequest, study: Study) -> KeptReport:
     except ValueError:
         asked = now
     origin, rating = (request.GET.get(name) or None for name in ("origin", "rating"))
-    return KeptReport(study, origin, rating, asked)
+    return KeptReport(study, origin, rating, not request.user.is_staff, asked)
 
 
 @require_GET
