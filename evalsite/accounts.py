@@ -10,6 +10,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 
+from chatbots.errors import UserError
+
 OWNER = "owner"
 READ, ANSWER = "surveys.view_study", "surveys.add_message"
 GROUPS = {"viewer": READ, "wizard": ANSWER}
@@ -39,7 +41,20 @@ def state_of(user: User) -> str:
 
 
 @transaction.atomic
+def refuse_last_owner(user: User) -> None:
+    """Guards disabling and demoting. A new password or link is never refused, for recovery."""
+    owners = list(people().select_for_update().filter(is_staff=True, is_active=True))
+    if user in owners and not any(each != user and each.has_usable_password() for each in owners):
+        raise UserError(
+            f"{user.username} must stay an owner until another owner can log in. "
+            "To end their password and log them out now, make a new link for them."
+        )
+
+
+@transaction.atomic
 def set_role(user: User, role: str) -> None:
+    if role != OWNER:
+        refuse_last_owner(user)
     user.is_staff, user.is_superuser = role == OWNER, user.is_superuser and role == OWNER
     user.save()
     user.groups.set([] if role == OWNER else [_group(role)])
@@ -52,8 +67,11 @@ def _group(role: str) -> Group:
     return group
 
 
+@transaction.atomic
 def reset(user: User, *, is_active: bool) -> None:
     """Ends the person's password, and with it their sessions and their earlier links."""
+    if not is_active:
+        refuse_last_owner(user)
     user.is_active = is_active
     user.set_unusable_password()
     user.save()

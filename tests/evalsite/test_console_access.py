@@ -53,6 +53,7 @@ def user_who_is_not_staff(study):
 
 def disabled_researcher(study):
     client = Console().client
+    User.objects.create_user("successor", password=PASSWORD, is_staff=True)
     call_command("account", "researcher", "--disable", stdout=io.StringIO())
     return client
 

@@ -12,7 +12,7 @@ from datetime import timedelta
 import pytest
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import default_token_generator
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from django.test import Client
 from django.urls import path
 from websockets.exceptions import InvalidStatus
@@ -289,6 +289,14 @@ def test_the_command_sets_roles_and_keeps_what_is_not_given(monkeypatch):
     account("bo", typed=PASSWORD)
     assert "/console/welcome/" in account("cy", "--role", "viewer", "--link")
     assert account() == "ada: owner, active\nbo: wizard, active\ncy: viewer, invited\n"
+    account("di", "--link")  # An owner who has no password yet cannot take over.
+    for change in (["--disable"], ["--role", "viewer"], ["--role", "wizard", "--link"]):
+        with pytest.raises((UserError, CommandError), match="ada must stay an owner"):
+            account("ada", *change)
+    assert "ada: owner, active" in account()
+    assert "/console/welcome/" in account("ada", "--link")
+    account("ada", typed=PASSWORD)
+    account("di", typed=PASSWORD)
     account("ada", "--role", "viewer")
     assert "ada: viewer, active" in account() and log_in(name="ada").status_code == 302
 

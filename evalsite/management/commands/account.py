@@ -73,6 +73,8 @@ class Command(DatabaseCommand):
 
     def _save(self, user: User, role: str | None, *, by_link: bool) -> None:
         user.clean_fields(exclude=["password"])
+        if role in accounts.GROUPS:  # Before a password is asked for, or ended.
+            accounts.refuse_last_owner(user)
         may_keep = bool(role and user.pk and user.is_active)  # Perhaps only the role should change.
         if by_link:
             accounts.reset(user, is_active=True)
