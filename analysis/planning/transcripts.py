@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import inf, sqrt
+from typing import Any
 
 from analysis.planning.dialogues import Design, Plan, plan
 from chatbots.errors import UserError
@@ -46,7 +47,7 @@ class TranscriptPlan:
         found = []
         for raters in sorted({*USUAL_RATERS, self.raters_per_transcript}):
             with suppress(UserError):  # A small budget may not reach to five raters each.
-                found.append(plan_transcripts(design, raters, *shared, **goal))  # type: ignore[arg-type]
+                found.append(plan_transcripts(design, raters, *shared, **goal))
         return found
 
     def describe(self) -> list[str]:
@@ -83,16 +84,12 @@ def plan_transcripts(
     raters_per_transcript: int = 3,
     transcript_share: float = USUAL_SHARE,
     cost_per_transcript: float = 0.0,
-    *,
-    difference: float | None = None,
-    budget: float | None = None,
-    dialogues: int | None = None,
+    **goal: Any,
 ) -> TranscriptPlan:
-    """Give one of a difference to detect, a budget, and the transcripts per bot (`dialogues`)."""
+    """The `goal` is as for `plan`, with transcripts in the place of dialogues."""
     reading = (raters_per_transcript, transcript_share, cost_per_transcript)
     of_means = design_of_means(design, *reading)
-    means = plan(of_means, difference=difference, budget=budget, dialogues=dialogues)
-    return TranscriptPlan(design, *reading, means)
+    return TranscriptPlan(design, *reading, plan(of_means, **goal))
 
 
 def design_of_means(

@@ -49,11 +49,11 @@ def named_study(name: str) -> models.Study:
     return get_study(name)
 
 
-def read_study(study: models.Study, *, platform_ids: bool = False) -> Dataset:
-    """Every origin, finished or not. Workers appear under pseudonyms unless `platform_ids`."""
-    dialogues, trials = read_records(study.dialogues.all(), platform_ids=platform_ids)
+def read_study(study: models.Study) -> Dataset:
+    """Every origin, finished or not. Workers appear under pseudonyms."""
+    dialogues, trials = read_records(study.dialogues.all())
     trials += read_judgements(study, dialogues)
-    return replace(read_head(study, platform_ids=platform_ids), dialogues=dialogues, trials=trials)
+    return replace(read_head(study), dialogues=dialogues, trials=trials)
 
 
 def read_head(study: models.Study, *, platform_ids: bool = False) -> Dataset:

@@ -16,7 +16,7 @@ from analysis.report.formats import Stamp
 from analysis.results.agreements import RaterAgreement, agreements
 from analysis.results.best import Race
 from analysis.results.outcomes import Outcome, Outcomes, can_compare_on, is_asked
-from analysis.results.primary import AnalysisPlan, analysis_plan
+from analysis.results.primary import AnalysisPlan
 from analysis.results.ranking import ranking
 from analysis.rows import ScoredRows
 from analysis.statistics.clusters import ITEM, clusterings
@@ -37,7 +37,7 @@ class ReportData:
     origin: Origin
     scored: ScoredRows
     rating: Question | None  # The one that groups Table 4.
-    chosen_plan: AnalysisPlan | None = None  # By default, the study file's.
+    plan: AnalysisPlan
 
     def once(self, work: Callable[["ReportData"], Result]) -> Result:
         """Lets several sections share one slow step."""
@@ -56,10 +56,6 @@ class ReportData:
     @property
     def stamp(self) -> Stamp:
         return Stamp(self.origin, self.scored.signature)
-
-    @cached_property
-    def plan(self) -> AnalysisPlan:
-        return self.chosen_plan or analysis_plan(self.study)
 
     @cached_property
     def outcomes(self) -> Outcomes:

@@ -12,7 +12,8 @@ from analysis.results.best import Concurrent
 from analysis.results.outcomes import Outcome
 from analysis.results.primary import planned_contrasts
 from analysis.results.votes import preference_rows
-from analysis.statistics.comparisons import Contrast, Fit, Model, compare, correct_together
+from analysis.statistics.comparisons import Contrast, Fit, compare, correct_together
+from analysis.statistics.estimate import Model
 from analysis.statistics.multiplicity import holm
 
 ESTIMATES = ["difference", "low", "high"]

@@ -8,10 +8,8 @@ import pandas as pd
 from scipy import special
 
 from analysis.results.outcomes import Outcome
-from analysis.statistics.estimate import CONFIDENCE
+from analysis.statistics.estimate import USUAL_Z
 from analysis.statistics.ranks import rank_range
-
-USUAL_Z = float(special.ndtri((1 + CONFIDENCE) / 2))
 
 
 def ranking(

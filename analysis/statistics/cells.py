@@ -1,14 +1,11 @@
 """Ratings summed by rater and group, which is all that the estimators of means need."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-
-_no_rows = partial(np.zeros, 0, dtype=int)
 
 
 @dataclass(frozen=True)
@@ -18,10 +15,10 @@ class Cells:
     residuals: np.ndarray  # raters × groups: summed deviations from the group's mean
     means: np.ndarray  # groups
     squares: np.ndarray  # groups: summed squared deviations from the group's mean
-    present: np.ndarray = field(default_factory=_no_rows)  # The frame's rows that have a value.
-    rows: np.ndarray = field(default_factory=_no_rows)  # Each of those ratings' row here,
-    columns: np.ndarray = field(default_factory=_no_rows)  # its column,
-    deviations: np.ndarray = field(default_factory=_no_rows)  # and its distance from the mean.
+    present: np.ndarray  # The frame's rows that have a value.
+    rows: np.ndarray  # Each of those ratings' row here,
+    columns: np.ndarray  # its column,
+    deviations: np.ndarray  # and its distance from the mean.
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, value: str, group: str) -> "Cells":

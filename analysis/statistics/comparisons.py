@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import nan
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from analysis.statistics.estimate import Estimate
+from analysis.statistics.estimate import Estimate, Model
 from analysis.statistics.means import GroupMeans
 from analysis.statistics.mixed_model import LeniencyModel
 from analysis.statistics.multiplicity import holm
@@ -34,12 +34,6 @@ class Contrast:
         return {bot: 1 / len(self.bots) for bot in self.bots} | {
             bot: -1 / len(self.against) for bot in self.against
         }
-
-
-class Model(Protocol):
-    def contrast(self, weights: Mapping[Any, float]) -> Estimate: ...
-
-    def size(self, weights: Mapping[Any, float]) -> int: ...
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from analysis.statistics.clusters import clusterings, combine, effective_freedom
-from analysis.statistics.estimate import CONFIDENCE, NEGLIGIBLE, Estimate, t_estimate
+from analysis.statistics.estimate import NEGLIGIBLE, USUAL_Z, Estimate, t_estimate
 
 Method = Literal["pearson", "spearman"]
 METHODS: tuple[Method, ...] = ("pearson", "spearman")
@@ -56,7 +56,7 @@ def independent_correlation(frame: pd.DataFrame, x: str, y: str, method: Method)
     if len(values) <= FEWEST_POINTS or not abs(r) < 1 - NEGLIGIBLE:
         return Estimate(r)
     error = sqrt((SPEARMAN_VARIANCE if method == "spearman" else 1) / (len(values) - 3))
-    margin = float(special.ndtri((1 + CONFIDENCE) / 2)) * error
+    margin = USUAL_Z * error
     p = 2 * float(special.ndtr(-abs(atanh(r)) / error))
     return Estimate(r, tanh(atanh(r) - margin), tanh(atanh(r) + margin), p)
 

@@ -46,12 +46,12 @@ class AdjustedMeans:
         AdjustedMeans(frame, "attitude").contrast({"bot": 1, "control": -1}).p
     """
 
-    def __init__(self, frame: pd.DataFrame, value: str, group: str = "bot") -> None:
+    def __init__(self, frame: pd.DataFrame, value: str) -> None:
         self._frame = frame = frame[frame[value].notna()]
         before = frame[BEFORE].astype(float)
         centred = (before - before.mean()).fillna(0).to_numpy()
         values = frame[value].to_numpy(dtype=float)
-        codes, names = pd.factorize(frame[group].to_numpy())
+        codes, names = pd.factorize(frame["bot"].to_numpy())
         self.lines = {
             name: _fit(np.flatnonzero(codes == i), centred, values) for i, name in enumerate(names)
         }

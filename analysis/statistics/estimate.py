@@ -1,12 +1,15 @@
 """What every estimator returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import nan
+from typing import Any, Protocol
 
 from scipy import special
 
 CONFIDENCE = 0.95
 ALPHA = 0.05
+USUAL_Z = float(special.ndtri((1 + CONFIDENCE) / 2))  # Of a 95% interval.
 NEGLIGIBLE = 1e-10  # A spread below this share of the values' size is rounding error.
 
 
@@ -22,6 +25,16 @@ class Estimate:
     def ends(self, unit: float = 1) -> tuple[float, float, float]:
         """The value and its interval, as a row of a table has them."""
         return unit * self.value, unit * self.low, unit * self.high
+
+
+class Model(Protocol):
+    """Compares bots by weighted sums of their levels."""
+
+    def contrast(self, weights: Mapping[Any, float]) -> Estimate: ...
+
+    def uncertainty(self, weights: Mapping[Any, float]) -> tuple[float, float]: ...
+
+    def size(self, weights: Mapping[Any, float]) -> int: ...
 
 
 def t_quantile(degrees_of_freedom: float) -> float:

@@ -39,8 +39,8 @@ class LeniencyModel:
         LeniencyModel(frame, "fluency").mean("new").value
     """
 
-    def __init__(self, frame: pd.DataFrame, value: str, group: str = "bot") -> None:
-        self.cells = Cells.from_frame(frame, value, group)
+    def __init__(self, frame: pd.DataFrame, value: str) -> None:
+        self.cells = Cells.from_frame(frame, value, "bot")
         self._clusters = clusterings(frame, self.cells.present)
         self.rater_variance = self.residual_variance = nan
         self._means = self.cells.means

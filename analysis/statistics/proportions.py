@@ -11,7 +11,7 @@ import scipy  # Its `stats` loads on first use, which spares most reports a seco
 from scipy import special
 
 from analysis.statistics.clusters import clusterings, error_of_sum
-from analysis.statistics.estimate import CONFIDENCE, NEGLIGIBLE, Estimate, t_quantile
+from analysis.statistics.estimate import NEGLIGIBLE, USUAL_Z, Estimate, t_quantile
 from analysis.statistics.means import GroupMeans
 
 SIMULATED_TABLES = 9_999
@@ -48,7 +48,7 @@ def share_of_total(frame: pd.DataFrame, part: str, total: str) -> Estimate:
 
 
 def _wilson(share: float, size: float) -> Estimate:
-    z = float(special.ndtri((1 + CONFIDENCE) / 2))
+    z = USUAL_Z
     centre = (share * size + z**2 / 2) / (size + z**2)
     margin = z * sqrt(share * (1 - share) * size + z**2 / 4) / (size + z**2)
     commoner = max(share, 1 - share) * size
@@ -97,7 +97,7 @@ class Rates(GroupMeans):
         return sqrt(variance), freedom
 
 
-def rates_differ(events: Sequence[int], totals: Sequence[int], seed: int = 0) -> float:
+def rates_differ(events: Sequence[int], totals: Sequence[int]) -> float:
     """The p of "every group has the same rate": Pearson's χ² against seeded random tables.
 
     Valid for small counts too. Groups with a total of zero are ignored.
@@ -108,7 +108,7 @@ def rates_differ(events: Sequence[int], totals: Sequence[int], seed: int = 0) ->
         return 1.0
     expected = scipy.stats.contingency.expected_freq(table)
     tables = scipy.stats.random_table(table.sum(axis=1), table.sum(axis=0)).rvs(
-        SIMULATED_TABLES, random_state=np.random.default_rng(seed)
+        SIMULATED_TABLES, random_state=np.random.default_rng(0)
     )
     observed = ((table - expected) ** 2 / expected).sum()
     simulated = ((tables - expected) ** 2 / expected).sum(axis=(1, 2))

@@ -9,17 +9,17 @@ share their error rate. The ratios are those of Paulson (1964) and Frazier (2014
 Arrays end in one or two axes of bots. Any axes before those hold separate studies.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import pi, sqrt
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy  # Its `optimize` loads on first use.
 from scipy.special import ndtr, ndtri
 
-from analysis.statistics.estimate import ALPHA
+from analysis.statistics.estimate import ALPHA, Model
 
 # How far below its supposed lead a bot may truly lie, in smallest differences, with the weight of
 # each alternative. The near one ends a race between equals, and the far one drops poor bots soon.
@@ -27,14 +27,6 @@ ALTERNATIVES = {1.7: 0.8, 3.0: 0.2}
 # Testing only at the looks leaves some of the error rate unspent. Most of that is used here, and
 # the rest is kept as a margin for skewed answers.
 TAKEN_BACK = 0.85
-
-
-class Model(Protocol):
-    def contrast(self, weights: Mapping[Any, float]) -> Any: ...
-
-    def uncertainty(self, weights: Mapping[Any, float]) -> tuple[float, float]: ...
-
-    def size(self, weights: Mapping[Any, float]) -> int: ...
 
 
 class Gaps(NamedTuple):

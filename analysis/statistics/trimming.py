@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from math import nan, sqrt
 
 import numpy as np
-from scipy import special
 
-from analysis.statistics.estimate import CONFIDENCE
+from analysis.statistics.estimate import USUAL_Z
 
 
 @dataclass(frozen=True)
@@ -35,12 +34,11 @@ def lee_bounds(treated: np.ndarray, control: np.ndarray) -> Bounds:
         return Bounds(-mirrored.upper, -mirrored.lower, -mirrored.high, -mirrored.low)
     # The squared relative error of the share that is kept, from Lee's Proposition 3.
     noise = sum((1 - rate) / len(values) for rate, values in zip(rates, kept, strict=True))
-    z = float(special.ndtri((1 + CONFIDENCE) / 2))
     ends = []
     for values, side in ((kept[0], -1), (kept[0][::-1], 1)):
         mean, variance = _trimmed(values, rates[1] / rates[0], noise)
         bound = mean - float(kept[1].mean())
-        margin = z * sqrt(variance + kept[1].var(ddof=1) / len(kept[1]))
+        margin = USUAL_Z * sqrt(variance + kept[1].var(ddof=1) / len(kept[1]))
         ends.append((bound, bound + side * margin))
     (lower, low), (upper, high) = ends
     return Bounds(lower, upper, low, high)
