@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from django.urls import include, path
 from django.views.decorators.cache import never_cache
 
-from evalsite.accounts import DEMO_NAME
+from evalsite.accounts import DEMO_NAME, reset
 
 KEY = secrets.token_urlsafe(24)  # New with each run.
 
@@ -27,9 +27,8 @@ def log_in(request: HttpRequest) -> HttpResponse:
 def set_account(*, active: bool) -> None:
     """The demo's researcher has no password, and is locked out when the demo is not running."""
     user, _ = User.objects.get_or_create(username=DEMO_NAME)
-    user.is_staff, user.is_active = True, active
-    user.set_unusable_password()  # Also ends the sessions of earlier runs.
-    user.save()
+    user.is_staff = True
+    reset(user, is_active=active)
 
 
 urlpatterns = [

@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from surveys.marketplaces.interface import Snapshot, Work
 from surveys.marketplaces.money import show_money
-from surveys.models import Action, LedgerEntry, Participation, Posting, Submission
+from surveys.models import LedgerEntry, Participation, Posting, Submission
+from surveys.payments import ledger
 from surveys.payments.exclusions import follow_submissions
 from surveys.sitting.demand import submissions_of
 from surveys.sitting.leaving import leave
@@ -86,12 +87,7 @@ def _store_price(posting: Posting, reward: int, fee: int) -> None:
 
 def _record_edit(posting: Posting, change: str) -> None:
     recruitment = posting.recruitment
-    Action.objects.create(
-        study_id=recruitment.study_id,
-        origin=recruitment.origin,
-        actor=f"Someone on {recruitment.get_via_display()}'s site",
-        text=change,
-    )
+    ledger.record(recruitment, f"Someone on {recruitment.get_via_display()}'s site", change)
 
 
 def _store_work(posting: Posting, submission: Submission, work: Work) -> None:

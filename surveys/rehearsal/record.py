@@ -16,7 +16,6 @@ class Record:
     # The participation's last status, or REFUSED at the door, or GAVE_UP. `detail` says why.
     outcome: str = ""
     detail: str = ""
-    completion_code: str = ""
     handed_back: bool = False  # The marketplace took the submission.
 
     # By the dialogue's order in the sitting: whether each message is the worker's, and its text.

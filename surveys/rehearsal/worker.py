@@ -67,7 +67,6 @@ class SimulatedWorker:
             else:
                 await self._submit(path, page)
         self.record.outcome = (await self._ask_step(path))["step"].partition(".")[0]
-        self.record.completion_code = page.text("#completion-code")
         if self.record.outcome != "finished":
             self.record.detail = page.text("main p")
         return page
