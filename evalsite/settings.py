@@ -133,7 +133,6 @@ WHITENOISE_USE_FINDERS = True  # Serves the packages' own files, with no step to
 
 TIME_ZONE = "UTC"
 # Only workers' pages are translated, and the study chooses their language.
-USE_I18N = True
 LANGUAGE_CODE = "en"
 LANGUAGES = [(code, code) for code in ("en", "de", "es", "fr", "ja", "zh-hans", "ar")]
 
