@@ -39,8 +39,8 @@ def lines_of(page, cells):
     )
 
 
-def test_a_phone_shows_the_whole_of_each_ranking_figure(page, tmp_path):
-    bots = ["an-open-model-70b-instruct", "another-open-model-8b", "a-third-model"]
+def test_a_phone_shows_the_whole_of_the_ranking_and_its_figures(page, tmp_path):
+    bots = ["an-open-model-70b-instruct", "another-open-model-8b", "a_third_model_" * 6]
     votes = [f"{bots[n % 3]},{bots[(n + 1) % 3]},{'AB'[n % 5 > 1]}" for n in range(30)]
     (tmp_path / "votes.csv").write_text("\n".join(["model_a,model_b,winner", *votes]))
     page.set_viewport_size({"width": 360, "height": 740})
@@ -49,4 +49,9 @@ def test_a_phone_shows_the_whole_of_each_ranking_figure(page, tmp_path):
     for name in ("ranking", "leaderboard"):
         box = page.locator(f"#figure-{name} img").bounding_box()
         assert 300 < box["x"] + box["width"] <= 360
-    assert lines_of(page, "#ranking tbody td.text") == [1] * 3
+    assert sorted(lines_of(page, "#ranking tbody td.text"))[:2] == [1, 1]
+    for width in (320, 700):
+        page.set_viewport_size({"width": width, "height": 740})
+        assert page.locator("#ranking .scroll").evaluate(
+            "box => box.scrollWidth <= box.clientWidth"
+        )
