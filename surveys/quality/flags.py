@@ -30,6 +30,16 @@ def flag_sitting(participation: Participation) -> None:
     findings = [*_on_messages(seats, protocol), *_on_answers(answers, protocol)]
     if not participation.skips_delays:
         findings += [*_on_typing(seats, protocol), *_on_rating_time(trials, protocol)]
+    _store(participation, findings)
+
+
+def flag_page(participation: Participation, answered: int, seconds: float) -> None:
+    """Flag a page of questions about the worker, which is all that a control group has to rush."""
+    if not participation.skips_delays:
+        _store(participation, _on_haste(answered, seconds, participation.study.protocol))
+
+
+def _store(participation: Participation, findings: Iterable[Finding]) -> None:
     for kind, detail in findings:
         participation.flags.update_or_create(kind=kind, defaults={"detail": detail})
 
@@ -86,9 +96,13 @@ def _on_rating_time(trials: list[Trial], protocol: Protocol) -> Iterator[Finding
         asked = Answer.objects.given_in(trial).filter(message=None, turn=None).count()
         if trial.rated_at and trial.rating_started_at:
             taken = (trial.rated_at - trial.rating_started_at).total_seconds()
-            if taken < protocol.quality.min_seconds_per_question * asked:
-                questions = plural(asked, "question")
-                yield Kind.RUSHED_RATINGS, f"Answered {questions} in {taken:.1f} seconds"
+            yield from _on_haste(asked, taken, protocol)
+
+
+def _on_haste(answered: int, seconds: float, protocol: Protocol) -> Iterator[Finding]:
+    if seconds < protocol.quality.min_seconds_per_question * answered:
+        questions = plural(answered, "question")
+        yield Kind.RUSHED_RATINGS, f"Answered {questions} in {seconds:.1f} seconds"
 
 
 def _typing(seat: Seat) -> Iterator[tuple[int, float]]:

@@ -22,6 +22,7 @@ def continued(table: Table, earlier: Protocol) -> Protocol:
         table = table | {"questions": [q for q in given["questions"] if q["name"] in repeated]}
     if "language" not in table:
         table = {"language": earlier.language, "wording": earlier.wording} | table
+    table = {"quality": given["quality"]} | table
     own = Protocol.model_validate(table)
     _check_keys(own, earlier)
     kept = {each.name: each for each in earlier.questions_asked("before")}

@@ -60,6 +60,26 @@ def answers(worker):
     return list(worker.participation.answers.values_list("page", "question", "value"))
 
 
+@pytest.mark.parametrize("arm", ["control", "a"])
+def test_haste_before_or_after_is_flagged_alike_in_every_arm(arm):
+    study = effect_study(quality={"min_seconds_per_question": 50, "max_characters_per_second": 0})
+
+    def flags(before, after):
+        worker = Worker.entering(study, arm=study.arms.get(name=arm))
+        worker.post(consent="yes")
+        pass_time(before)
+        worker.answer()
+        worker.post()
+        if arm == "a":
+            worker.chat()
+        pass_time(after)
+        assert worker.answer() and worker.status == "finished"
+        return [flag.detail.split(" in ")[0] for flag in worker.participation.flags.all()]
+
+    assert flags(110, 110) == []
+    assert flags(0, 110) == flags(110, 0) == ["Answered 2 questions"]
+
+
 def test_a_question_is_asked_again_without_the_chat_or_the_first_answer():
     study = effect_study(questions=[SUPPORT, HARMFUL, REASON, RATING])
     worker = assigned(study, "a", support=2, harmful=4, reason="Marmalade").chat()
@@ -101,7 +121,7 @@ def test_a_control_group_fills_its_quota_and_one_who_leaves_frees_the_place():
         Worker.entering(study)
     careless, leaver = (worker for worker in workers if worker.status == "after")
     careless.answer(attention_check=0)
-    assert careless.participation.flags.get().kind == "failed_attention_check"
+    assert careless.participation.flags.filter(kind="failed_attention_check").exists()
     pass_time(901)
     left = leaver.participation
     assert (left.status, left.reason, left.arm.name) == ("abandoned", "timed_out_after", "control")

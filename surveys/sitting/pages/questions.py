@@ -3,7 +3,8 @@
 from typing import Any
 
 from surveys.models import Answer, Participation, Trial
-from surveys.models.participation import AFTER, CLOSING, CONSENT, SCREENING
+from surveys.models.participation import AFTER, CLOSING, CONSENT, SCREENING, time_limit
+from surveys.quality.flags import flag_page
 from surveys.sitting.display import Display
 from surveys.sitting.leaving import leave
 from surveys.sitting.pages.base import Page, Part, QuestionPage
@@ -22,7 +23,19 @@ class Consent(Page):
         return False
 
 
-class Screening(QuestionPage):
+class AboutWorker(QuestionPage):
+    """In a study of effects it holds the outcome, so its speed is judged alike in every arm."""
+
+    def submit(self, answers: list[Answer]) -> bool:
+        sitting = self.sitting
+        # Only opening the page sets its latest deadline, and only an outage moves it.
+        if self.protocol.questions_asked("after") and not sitting.outage:
+            taken = time_limit(self.seconds)["latest_deadline"] - sitting.latest_deadline
+            flag_page(sitting, len(answers), taken.total_seconds())
+        return super().submit(answers)
+
+
+class Screening(AboutWorker):
     """What the worker says about themselves, which may rule them out."""
 
     name = SCREENING
@@ -34,7 +47,7 @@ class Screening(QuestionPage):
         return [q for q in self.protocol.questions_asked("before") if q.name not in answered]
 
     def submit(self, answers: list[Answer]) -> bool:
-        self.store(answers)
+        super().submit(answers)
         asked = {question.name: question for question in self.questions()}
         for answer in answers:
             if asked[answer.question].screens_out(answer.value):
@@ -44,7 +57,7 @@ class Screening(QuestionPage):
         return True
 
 
-class After(QuestionPage):
+class After(AboutWorker):
     """The questions about the worker that follow the chat. It shows nothing that came before."""
 
     name = AFTER
