@@ -2,8 +2,8 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from django.apps import apps
 from django.apps.registry import Apps
@@ -19,6 +19,8 @@ from chatbots.progress import STDERR
 from evalsite.environment import sqlite_database
 from surveys.database import needs_migrating
 from surveys.models import WeightFile
+from surveys.models.bulk import insert_all
+from surveys.models.fields import storable
 
 FILE = "backup"  # The alias of the SQLite file's connection.
 BATCH = 2000
@@ -74,8 +76,29 @@ def _copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper, known: 
     with transaction.atomic(using=target.alias), target.cursor() as cursor:
         target.ops.execute_sql_flush(target.ops.sql_flush(no_style(), tables))
         for model in track(models, "Copying tables", console=STDERR, transient=True):
-            rows = model._base_manager.using(source.alias).iterator(BATCH)
-            while batch := list(islice(rows, BATCH)):
-                model._base_manager.using(target.alias).bulk_create(batch)
+            columns = [str(field.column) for field in model._meta.concrete_fields]
+            insert_all(target, model._meta.db_table, columns, _rows_for(target, model, source))
         for statement in target.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
+
+
+def _rows_for(
+    target: BaseDatabaseWrapper, model: type[Model], source: BaseDatabaseWrapper
+) -> Iterator[Sequence[Any]]:
+    """Between two SQLite files nothing needs converting, which takes most of the time."""
+    fields = model._meta.concrete_fields
+    rows = (
+        model._base_manager.using(source.alias)
+        .order_by()
+        .values_list(*(field.attname for field in fields))
+    )
+    if source.vendor == target.vendor:
+        with source.cursor() as cursor:
+            cursor.execute(*rows.query.get_compiler(source.alias).as_sql())
+            yield from cursor
+        return
+    for row in rows.iterator(BATCH):
+        yield [
+            storable(field.get_db_prep_save(value, target))
+            for field, value in zip(fields, row, strict=True)
+        ]

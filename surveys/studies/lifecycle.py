@@ -21,6 +21,7 @@ from surveys.models.weights import keep_weights
 from surveys.recruiting.offer import advice_on_places
 from surveys.recruiting.posting import has_live_postings
 from surveys.studies.attachments import attachments_of, keep_attachments
+from surveys.studies.copies import Copies
 from surveys.studies.earlier_reading import with_own_copies
 from surveys.studies.materials import Materials, remembering_reader
 from surveys.study_file.consent import default_consent, has_default_consent, judge_advice
@@ -118,8 +119,11 @@ def save_study(file: StudyFile, *, replace: bool = False, seen: Seen = UNSEEN) -
     hashes = {name: keep_weights(folder) for name, folder in file.weights.items()}
     # Many transcripts take seconds to read, so that is done before workers have to wait for us.
     materials, copies_of = Materials.of_file(file), remembering_reader()
-    if replace and (present := Study.objects.filter(name=file.protocol.name).first()):
-        copies_of(present)
+    present = Study.objects.filter(name=file.protocol.name).first()
+    read = copies_of(present) if present and replace else None
+    ready = None
+    if not present or (read and _may_make_new_version(present, read, file, materials)):
+        ready = _copies(file, materials, present, read)
     with transaction.atomic():
         for scenario in file.scenarios:
             StoredScenario.keep(scenario)
@@ -128,20 +132,31 @@ def save_study(file: StudyFile, *, replace: bool = False, seen: Seen = UNSEEN) -
             raise UserError(
                 f"The study {old.name!r} exists already. Choose another name, or replace it."
             )
-        if old:
+        own = copies_of(old) if old else None
+        if old and own:
             seen.check("The study file", file_facts(old))
-            if change := _as_change_in_place(old, copies_of(old), file, materials):
+            if change := _as_change_in_place(old, own, file, materials):
                 return _change_in_place(old, *change)
         check_placeholders(file.protocol)
         status = old.status if old else Study.Status.OPEN
+        if ready is None or own is not read:  # An erasure or another save came in between.
+            ready = _copies(file, materials, old, own)
         notes = _retire(old) if old else []
-        if old and old.protocol.transcripts == file.protocol.transcripts:
-            materials = materials.without_erased(copies_of(old))
-            if erased := [each.id for each in materials.transcripts if not each.turns]:
-                notes.append(f"These transcripts were erased, and stay out: {', '.join(erased)}.")
-        study = _store(file.text, file.protocol, materials, hashes, status, _followed(file))
+        if erased := [each.id for each in ready.transcripts if not each.turns]:
+            notes.append(f"These transcripts were erased, and stay out: {', '.join(erased)}.")
+        study = _store(file.text, file.protocol, ready, hashes, status, _followed(file))
         keep_attachments(study, file.attachments)
         return Saved(study, notes)
+
+
+def _may_make_new_version(study: Study, own: Materials, file: StudyFile, new: Materials) -> bool:
+    return bool(_protocol_changes(study, file)) or any(own.changes_in(new, file.protocol))
+
+
+def _copies(file: StudyFile, new: Materials, old: Study | None, own: Materials | None) -> Copies:
+    if old and own and old.protocol.transcripts == file.protocol.transcripts:
+        new = new.without_erased(own)
+    return Copies(new, file.protocol.seed)
 
 
 def needs_new_version(study: Study, file: StudyFile) -> bool:
@@ -171,18 +186,25 @@ def _as_change_in_place(
     return None if changed else (file, notes)
 
 
-@transaction.atomic
 def clone_study(study: Study, name: str, seen: Seen = UNSEEN) -> Study:
     """A new study with the same protocol, materials and weights, and nothing from workers."""
-    study = study.lock()
-    seen.check("The study file", file_facts(study))
+    copies_of = remembering_reader()
+    ready = Copies(read := copies_of(study), study.protocol.seed)
+    with transaction.atomic():
+        study = study.lock()
+        seen.check("The study file", file_facts(study))
+        if (own := copies_of(study)) is not read:  # Someone was erased meanwhile.
+            ready = Copies(own, study.protocol.seed)
+        return _store_clone(study, name, ready)
+
+
+def _store_clone(study: Study, name: str, copies: Copies) -> Study:
     name = parse_protocol(study.source, name=name).name
     if Study.objects.filter(name=name).exists():
         raise UserError(f"The study {name!r} exists already. Choose another name.")
-    materials = Materials.of_study(study)
     protocol = study.protocol.model_copy(update={"name": name})
     hashes = study.weight_hashes
-    copy = _store(study.source, protocol, materials, hashes, Study.Status.OPEN, study.follows)
+    copy = _store(study.source, protocol, copies, hashes, Study.Status.OPEN, study.follows)
     # The design is the same, and so is its hash, whichever version stored the first study.
     copy.protocol_json = _json_with_changes(study, protocol)
     copy.transcripts_hash = study.transcripts_hash
@@ -211,7 +233,7 @@ def _followed(file: StudyFile) -> Study | None:
 def _store(
     source: str,
     protocol: Protocol,
-    materials: Materials,
+    copies: Copies,
     hashes: dict[str, str],
     status: str,
     follows: Study | None,
@@ -226,7 +248,7 @@ def _store(
         pseudonym_key=follows.pseudonym_key if follows else new_key(),
     )
     Arm.objects.bulk_create(Arm(study=study, name=name) for name in protocol.bots)
-    materials.store(study)
+    copies.store(study)
     return study
 
 

@@ -4,15 +4,14 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, astuple, dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cache
 
 from chatbots.conversation import Step, Turn
 from chatbots.personas import Persona
 from chatbots.transcripts import Transcript, TranscriptFile
 from surveys.lib.message_text import as_written, one_line
-from surveys.lib.seeds import derive_seed
-from surveys.models import Arm, Dialogue, Message, Seat, Study, StudyPersona, StudyTask
+from surveys.models import Dialogue, Message, Seat, Study
 from surveys.models.fields import storable
 from surveys.study_file.protocol import Protocol
 from surveys.study_file.reading import StudyFile, describe_personas
@@ -20,7 +19,6 @@ from surveys.study_file.tasks import LIMITS, Task, describe_tasks
 from surveys.study_file.transcripts import BUILTIN, describe_sample
 
 WITHDRAWN = "withdrawn"  # The reason on a stored transcript whose author was erased.
-BATCH = 2000
 NOT_IN_DESIGN = {"name", "pay", "recruiting", "judge"}
 
 
@@ -43,16 +41,7 @@ class Materials:
     @property
     def match_their_hash(self) -> bool:
         """False after an erasure, and if a release with other fields read the transcripts."""
-        return self.transcripts_hash == _hash_of(self.transcripts)
-
-    def store(self, study: Study) -> None:
-        pool = (StudyPersona(study=study, facts=list(facts)) for facts in self.personas)
-        StudyPersona.objects.bulk_create(pool)
-        _store_tasks(study, self.tasks)
-        if self.transcripts:
-            _store_transcripts(study, self.transcripts)
-            study.transcripts_hash = self.transcripts_hash or _hash_of(self.transcripts)
-            study.save(update_fields=["transcripts_hash"])
+        return self.transcripts_hash == hash_of(self.transcripts)
 
     def without_erased(self, own: "Materials") -> "Materials":
         """A file may still hold transcripts that were erased from the study's copy of it."""
@@ -86,11 +75,13 @@ def remembering_reader() -> Callable[[Study], Materials]:
 
 
 def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    """A dataclass counts as the list of its fields, as with `astuple`, which is far slower."""
+    text = json.dumps(value, sort_keys=True, default=lambda each: list(vars(each).values()))
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _hash_of(transcripts: list[Transcript]) -> str:
-    return digest([astuple(each) for each in transcripts])
+def hash_of(transcripts: list[Transcript]) -> str:
+    return digest(transcripts)
 
 
 def design_hash(study: Study) -> str:
@@ -163,66 +154,9 @@ def _stored_turn(turn: Turn) -> Turn:
     return Turn(turn.speaker, as_written(turn.text), tuple(steps))
 
 
-def _store_tasks(study: Study, tasks: list[Task]) -> list[StudyTask]:
-    rows = (StudyTask(study=study, **asdict(task)) for task in tasks)
-    return StudyTask.objects.bulk_create(rows, BATCH)
-
-
 def task_name(item: str) -> str:
     """It leaves room for a number, in case the name is taken."""
     return one_line(item)[: LIMITS["name"] - 10] or "task"
-
-
-def _tasks_in(transcripts: list[Transcript]) -> dict[str, Task]:
-    """By their text. Each is named after its item, unless that name is taken."""
-    tasks: dict[str, Task] = {}
-    names: set[str] = set()
-    for each in transcripts:
-        if each.task_text and each.task_text not in tasks:
-            name = task_name(each.item)
-            if name in names or not each.item:
-                name = f"{name}-{len(tasks) + 1}"
-            names.add(name)
-            tasks[each.task_text] = Task(name, each.task_text)
-    return tasks
-
-
-def _store_transcripts(study: Study, transcripts: list[Transcript]) -> None:
-    only_checks = dict.fromkeys(t.bot for t in transcripts if t.bot not in study.protocol.bots)
-    Arm.objects.bulk_create(Arm(study=study, name=name[:100]) for name in only_checks)
-    arms = {arm.name: arm for arm in study.arms.all()}
-    tasks = {row.text: row for row in _store_tasks(study, list(_tasks_in(transcripts).values()))}
-    dialogues = [
-        Dialogue(
-            study=study,
-            arm=arms[each.bot[:100]],
-            task=tasks.get(each.task_text),
-            seed=derive_seed(study.protocol.seed, "transcript", each.id),
-            status=Dialogue.Status.STORED,
-            reason="" if each.turns else WITHDRAWN,
-            name=each.id,
-            item=each.item,
-            expected=each.expected,
-            source_ids=each.source_ids,
-            log_outcome=each.log_outcome,
-        )
-        for each in transcripts
-    ]
-    Dialogue.objects.bulk_create(dialogues, BATCH)
-    seats, messages = [], []
-    for dialogue, each in zip(dialogues, transcripts, strict=True):
-        side = int(bool(each.turns) and each.turns[0].speaker == "bot")
-        person = {"kind": Seat.Kind.HUMAN, "persona": each.human_persona, "author": each.author}
-        seats.append(Seat(dialogue=dialogue, side=side, **person))
-        bot = {"kind": Seat.Kind.BOT, "persona": each.bot_persona, "author": each.other_author}
-        seats.append(Seat(dialogue=dialogue, side=1 - side, **bot))
-        for position, turn in enumerate(each.turns):
-            steps = [step.as_json() for step in turn.steps]
-            messages.append(
-                Message(dialogue=dialogue, position=position, text=turn.text, steps=steps)
-            )
-    Seat.objects.bulk_create(seats, BATCH)
-    Message.objects.bulk_create(messages, BATCH)
 
 
 def _transcripts_of(study: Study) -> list[Transcript]:
