@@ -96,6 +96,7 @@ class Work:
     status: Submission.Status
     return_requested: bool | None = None  # None if the marketplace does not say.
     auto_approves_at: datetime | None = None
+    screen_out_pay: int = 0  # What the marketplace itself paid them on screening them out.
 
 
 @dataclass(frozen=True)

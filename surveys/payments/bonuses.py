@@ -5,6 +5,7 @@ import math
 from collections import Counter
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from surveys.marketplaces.interface import Marketplace
 from surveys.marketplaces.money import show_money
@@ -14,6 +15,7 @@ from surveys.payments.budget import BudgetLease
 
 Status = LedgerEntry.Status
 KEY = "bonus paid elsewhere:"
+SCREEN_OUT_KEY = "screen-out:"
 
 
 def estimated_fee(posting: Posting, amount: int) -> int:
@@ -21,29 +23,45 @@ def estimated_fee(posting: Posting, amount: int) -> int:
     return math.ceil(amount * posting.fee / posting.reward) if posting.reward else 0
 
 
+def bonuses_of(submission: Submission) -> QuerySet[LedgerEntry]:
+    """The entries that the marketplace would list as bonuses."""
+    ordered = submission.entries.filter(kind__in=LedgerEntry.BONUSES)
+    return ordered.exclude(key__startswith=SCREEN_OUT_KEY)
+
+
 def book_bonuses(lease: BudgetLease, marketplace: Marketplace, submission: Submission) -> list[int]:
     """Add to the ledger what the marketplace shows and no order explains. Returns the amounts."""
     if not (theirs := marketplace.bonuses_paid(submission)):
         return []
-    posting = submission.posting
     with transaction.atomic():
         lease.renew()
-        ordered = submission.entries.filter(kind__in=LedgerEntry.BONUSES)
-        sent = ordered.exclude(status__in=[Status.PENDING, Status.FAILED])
+        sent = bonuses_of(submission).exclude(status__in=[Status.PENDING, Status.FAILED])
         new = list((Counter(theirs) - Counter(sent.values_list("amount", flat=True))).elements())
         for amount in new:
-            submission.entries.create(
-                posting=posting,
-                kind=LedgerEntry.Kind.BONUS,
-                key=KEY + new_key(),
-                status=Status.DONE,
-                actor="marketplace",
-                amount=amount,
-                fee=estimated_fee(posting, amount),
-                currency=posting.recruitment.currency,
-                note="Found on the marketplace. The fee is an estimate.",
-            )
+            _book(submission, KEY + new_key(), amount, "Found on the marketplace.")
     return new
+
+
+def book_screen_out(submission: Submission, amount: int) -> None:
+    """Like a bonus, it is paid outside the price of the places."""
+    key = f"{SCREEN_OUT_KEY}{submission.pk}"
+    if not submission.entries.filter(key=key).exists():
+        _book(submission, key, amount, "The marketplace's payment for a screen-out.")
+
+
+def _book(submission: Submission, key: str, amount: int, note: str) -> None:
+    posting = submission.posting
+    submission.entries.create(
+        posting=posting,
+        kind=LedgerEntry.Kind.BONUS,
+        key=key,
+        status=Status.DONE,
+        actor="marketplace",
+        amount=amount,
+        fee=estimated_fee(posting, amount),
+        currency=posting.recruitment.currency,
+        note=f"{note} The fee is an estimate.",
+    )
 
 
 def paid_elsewhere(submission: Submission) -> str:

@@ -13,6 +13,7 @@ from surveys.marketplaces.recruiters import marketplace_for, recruiter_for
 from surveys.models import LedgerEntry, Study, Submission
 from surveys.payments import ledger
 from surveys.payments.batches import Batch, give_out
+from surveys.payments.bonuses import bonuses_of
 from surveys.payments.budget import spending
 from surveys.payments.stages import BY_HAND
 
@@ -54,7 +55,7 @@ def evidence(entry: LedgerEntry) -> str:
         theirs = marketplace.bonuses_paid(entry.submission)
     except MarketplaceError as trouble:
         return str(trouble)
-    done = entry.submission.entries.filter(kind__in=LedgerEntry.BONUSES, status=Status.DONE)
+    done = bonuses_of(entry.submission).filter(status=Status.DONE)
     shown, known = (
         ", ".join(show_money(amount, entry.currency) for amount in amounts) or "none"
         for amounts in (theirs, done.values_list("amount", flat=True))

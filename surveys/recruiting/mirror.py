@@ -9,6 +9,7 @@ from surveys.marketplaces.interface import Snapshot, Work
 from surveys.marketplaces.money import show_money
 from surveys.models import LedgerEntry, Participation, Posting, Submission
 from surveys.payments import ledger
+from surveys.payments.bonuses import book_screen_out
 from surveys.payments.exclusions import follow_submissions
 from surveys.sitting.demand import submissions_of
 from surveys.sitting.leaving import leave
@@ -42,6 +43,8 @@ def store_snapshot(posting: Posting, snapshot: Snapshot) -> None:
             session_id=work.session_id, rater=rater, worker_id=work.worker_id
         )
         _store_work(posting, submission, work)
+        if work.screen_out_pay:
+            book_screen_out(submission, work.screen_out_pay)
     _book_approvals(posting)
 
     # Some marketplaces list only what was submitted. The rest we have to infer.

@@ -67,7 +67,7 @@ class ProlificMarketplace:
             if not (self.recruitment.is_local or posting.state == State.DRAFT):
                 raise  # A published study is never deleted: the token is another account's.
             return Snapshot(State.ENDED, posting.places, 0, 0, [])
-        work = [_work(row) for row in rows]
+        work = [_work(row, study) for row in rows]
         statuses = [each.status for each in work]
         places, working = int(study["total_available_places"]), statuses.count(Status.WORKING)
         submitted = statuses.count(Status.SUBMITTED) + statuses.count(Status.APPROVED)
@@ -203,7 +203,20 @@ def _was_vacated(row: dict[str, Any]) -> bool:
     return row["status"] == "REJECTED" or (row["status"] == "RETURNED" and completed)
 
 
-def _work(row: dict[str, Any]) -> Work:
+def _screen_out_pay(row: dict[str, Any], study: dict[str, Any]) -> int:
+    """Our drafts have no code that pays this, but a researcher can add one on Prolific's site."""
+    if STATUSES.get(row["status"]) != Status.SCREENED_OUT:
+        return 0
+    rewards = {
+        code.get("code"): round(action.get("fixed_screen_out_reward") or 0)
+        for code in study.get("completion_codes") or []
+        for action in code.get("actions") or []
+        if action.get("action") == "FIXED_SCREEN_OUT_PAYMENT"
+    }
+    return rewards.get(row.get("study_code"), max(rewards.values(), default=0))
+
+
+def _work(row: dict[str, Any], study: dict[str, Any]) -> Work:
     # Where the listing gives no time of completion, the start gives an early warning.
     since = row.get("completed_at") or row.get("started_at")
     return Work(
@@ -212,4 +225,5 @@ def _work(row: dict[str, Any]) -> Work:
         STATUSES.get(row["status"], Status.WORKING),
         return_requested=bool(row["return_requested"]) if "return_requested" in row else None,
         auto_approves_at=datetime.fromisoformat(since) + AUTO_APPROVAL if since else None,
+        screen_out_pay=_screen_out_pay(row, study),
     )

@@ -172,6 +172,21 @@ def test_a_screen_out_on_the_site_is_no_withdrawal(prolific):
     assert [each.earned for each in (finished, midway, failed)] == [0, 0, REWARD]
 
 
+def test_a_screen_out_payment_that_was_set_up_on_the_site_is_booked_once(prolific):
+    prolific.post(3, budget=3000)
+    person, before = prolific.person().accept().enter().consent(), prolific.books()
+    study, submission = prolific.market.work_of(person.id)[-1]
+    action = {"action": "FIXED_SCREEN_OUT_PAYMENT", "fixed_screen_out_reward": 30, "slots": 5}
+    code = {"code": "OUT", "code_type": "FIXED_SCREENOUT", "actions": [action]}
+    study.request["completion_codes"].append(code)
+    submission.status = "SCREENED OUT"
+    prolific.sync(), prolific.sync()
+    entry, books = person.submission.entries.get(), prolific.books()
+    assert entry.amount == 30 and entry.fee and books.balanced
+    assert books.paid == books.committed - before.committed == entry.total
+    assert "payment for a screen-out" in prolific.recruit("ledger")
+
+
 def test_a_bonus_paid_on_the_site_is_not_paid_again(prolific):
     prolific.post(3, budget=3000)
     in_full, in_part, unpaid = (let_down(prolific) for _ in range(3))
