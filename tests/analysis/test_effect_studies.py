@@ -90,6 +90,14 @@ def test_everyone_is_followed_from_assignment_into_the_report_and_the_exports(tm
     assert "(Lin, 2013)" in plan and "the mean of support, harmful (reversed)" in plan
 
 
+def test_a_code_for_no_answer_is_no_value_unless_the_scale_has_negative_ones(tmp_path):
+    rows = ["control,1,-99", "control,3,5", "a,2,-40", "a,4,0", "a,-99,70"]
+    (path := tmp_path / "people.csv").write_text("\n".join(["arm,liking,shift", *rows]))
+    report = build_report(load(path, measure=["liking", "shift"]))
+    assert list(report.tables["effects"]["effect"]) == pytest.approx([1, 57])
+    assert "Under liking, -99 was taken to mean no answer, in 1 row." in report.notes
+
+
 @pytest.mark.django_db
 def test_a_stopping_rule_decides_on_the_same_effect():
     rule = {"smallest_difference": 1, "looks": 2}

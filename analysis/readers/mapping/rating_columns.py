@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from analysis.readers.mapping import evidence
 from analysis.readers.mapping.rating_values import ORDER_THE_WORDS, UNORDERED, Parser, Rating
@@ -10,7 +11,9 @@ from chatbots.readers.columns import Columns
 from chatbots.readers.cures import Cure
 from chatbots.readers.layouts.logged import PERSONA_GUESS
 from chatbots.readers.table import Column, Table
-from chatbots.words import some_of
+from chatbots.words import plural, some_of
+
+NO_ANSWER = {-99, -999}  # The usual codes in a survey's data.
 
 
 def find_ratings(
@@ -35,7 +38,22 @@ def find_ratings(
     for name, uses in Counter(rating.column.name for rating in ratings).items():
         if uses > 1:
             table.only([rating.column for rating in ratings if rating.column.name == name])
+    ratings = [_without_codes(table, rating) for rating in ratings]
     return ratings, {column.heading: "set aside" for column in set_aside} | left_out
+
+
+def _without_codes(table: Table, rating: Rating) -> Rating:
+    """A code for no answer is known as such only on a scale with no other negative number."""
+    codes = [number for number in rating.numbers if number < 0]
+    if not (0 < len(codes) < len(rating.numbers) and NO_ANSWER.issuperset(codes)):
+        return rating
+    table.notes.append(
+        f"Under {rating.column.heading}, {some_of([f'{each:g}' for each in sorted(set(codes))])} "
+        f"was taken to mean no answer, in {plural(len(codes), 'row')}."
+    )
+    values = [None if value in NO_ANSWER else value for value in rating.values]
+    labels = {point: label for point, label in rating.labels.items() if point not in NO_ANSWER}
+    return replace(rating, values=values, labels=labels)
 
 
 def possible_ratings(table: Table, given: Columns, columns: Sequence[Column]) -> list[Column]:
