@@ -286,7 +286,7 @@ def test_the_command_sets_roles_and_keeps_what_is_not_given(monkeypatch):
 
     account("ada", typed=PASSWORD)
     account("bo", "--role", "wizard", typed="an earlier password")
-    account("bo", typed=PASSWORD)
+    account("Bo", typed=PASSWORD)
     assert "/console/welcome/" in account("cy", "--role", "viewer", "--link")
     assert account() == "ada: owner, active\nbo: wizard, active\ncy: viewer, invited\n"
     account("di", "--link")  # An owner who has no password yet cannot take over.
