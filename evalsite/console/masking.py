@@ -51,7 +51,8 @@ class Mask:
         ids = [
             *(value for value, count in bringers.items() if count == 1),  # A panel's own ids.
             *sittings.values_list("worker_id", flat=True),
-            *sittings.values_list("session_id", flat=True),
+            # A later wave's personal link has the pseudonym for its job, and that is no secret.
+            *sittings.exclude(session_id=F("rater")).values_list("session_id", flat=True),
             *Submission.objects.values_list("worker_id", flat=True),
         ]
         # No id has a space in it, and a leading sign, as of a phone number, is no part of one.

@@ -11,6 +11,7 @@ from django.test import Client
 
 from analysis.api import build_report, load
 from chatbots.errors import UserError
+from evalsite.console.masking import Mask
 from evalsite.console.reports.report_fingerprint import fingerprint
 from evalsite.server import serve_in_thread
 from surveys.models import Answer, Message, Participation, Study
@@ -98,6 +99,14 @@ def linked(new_world):
     world = new_world("link", **FIRST, recruiting={"link": {"entries_per_address": 20}})
     world.post(20)
     return world
+
+
+def test_a_personal_link_does_not_hide_its_pseudonym_from_viewers(linked):
+    person = take_part(linked.arrive("kim"), 3, 4)
+    later = later_wave(linked)
+    later.post(1)
+    rater = by_link(later, person).participation.rater
+    assert Mask()(rater) == rater
 
 
 def test_a_follow_up_reaches_the_same_people_through_prolific(first, tmp_path):
