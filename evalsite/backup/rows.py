@@ -19,11 +19,10 @@ from chatbots.progress import STDERR
 from evalsite.environment import sqlite_database
 from surveys.database import needs_migrating
 from surveys.models import WeightFile
-from surveys.models.bulk import insert_all
+from surveys.models.bulk import BATCH, insert_all
 from surveys.models.fields import storable
 
 FILE = "backup"  # The alias of the SQLite file's connection.
-BATCH = 2000
 
 
 def save_rows(path: Path) -> None:

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from django.db import connections
@@ -11,6 +12,8 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model
 
 from surveys.models.fields import storable
+
+BATCH = 2000
 
 
 class NewRows:
@@ -45,5 +48,8 @@ def insert_all(
 ) -> None:
     """The values must be as the database takes them, and storable."""
     names, places = ", ".join(f'"{name}"' for name in columns), ", ".join(["%s"] * len(columns))
+    sql, waiting = f'INSERT INTO "{table}" ({names}) VALUES ({places})', iter(rows)
     with database.cursor() as cursor:
-        cursor.executemany(f'INSERT INTO "{table}" ({names}) VALUES ({places})', iter(rows))  # type: ignore[arg-type]
+        # Django keeps a whole batch in memory. An iterator is not cleaned again on its way.
+        while batch := list(islice(waiting, BATCH)):
+            cursor.executemany(sql, iter(batch))  # type: ignore[arg-type]
