@@ -92,13 +92,7 @@ def read_sources(
         if len(readings) == 1:
             readings = [replace(readings[0], name=name)]
         named[name] = replace(dataset, readings=readings)
-    whole = combine(named)
-    whole.notes.extend(
-        f"The effects in {name} are left out. A report on it alone has them."
-        for name, dataset in named.items()
-        if dataset.study.measures
-    )
-    return whole
+    return combine(named)
 
 
 def _read_measures(source: Source, given: Columns, wanted: Measures) -> Dataset:

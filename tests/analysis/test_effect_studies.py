@@ -75,6 +75,8 @@ def test_everyone_is_followed_from_assignment_into_the_report_and_the_exports(tm
     )
 
     (export,) = write_export(Records(study), "jsonl", tmp_path / "all.jsonl")
+    [note] = [note for note in load("trial", export).notes if "left out" in note]
+    assert note.startswith("Effects are not pooled over sources")
     flags = {"measure": "attitude=attitude_after", "before": "attitude_before"}
     for again in (load(export), load(tmp_path / "sittings.csv", **flags)):
         tables = build_report(again).tables
