@@ -21,6 +21,7 @@ FILTER_CODES = {
 }
 QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "budget_exceeded"}
 QUOTA_CURE = "The account's quota or credit has run out, so waiting will not help. Add to it."
+REDIRECT_CURE = "Redirects are not followed. Check `{}`, with its https and any / at its end."
 
 
 class Refusal(BotError):
@@ -36,6 +37,8 @@ class Refusal(BotError):
         is_quota = status == 402 or bool(codes & QUOTA_CODES) or "credit balance is" in text
         what = "broke off its answer" if status == 200 else f"answered {status}"
         cure = QUOTA_CURE if is_quota else spec.cures.get(status, "")
+        if 300 <= status < 400:
+            cure = REDIRECT_CURE.format(spec.address_key)
         super().__init__(
             f"{spec.address} {what} ({self.complaint}). {cure}".strip(),
             permanent=is_quota or (300 <= status < 500 and status not in (408, 409, 429)),

@@ -111,6 +111,13 @@ def test_a_refused_key_is_permanent_and_never_repeated(server, monkeypatch):
     assert "(Refused, with Bearer [key])" in str(raised.value)
 
 
+@pytest.mark.parametrize("status", [301, 307])
+def test_a_redirect_names_the_setting_to_correct(server, status):
+    server.script(status)
+    with pytest.raises(BotError, match="Redirects are not followed. Check `base_url`"):
+        bot(server).reply(HELLO)
+
+
 def test_ambient_openai_variables_are_never_sent(server, monkeypatch):
     for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
         monkeypatch.setenv(f"OPENAI_{name}", "ambient")
