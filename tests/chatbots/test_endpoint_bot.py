@@ -114,7 +114,7 @@ def test_a_refused_key_is_permanent_and_never_repeated(server, monkeypatch):
 @pytest.mark.parametrize("status", [301, 307])
 def test_a_redirect_names_the_setting_to_correct(server, status):
     server.script(status)
-    with pytest.raises(BotError, match="Redirects are not followed. Check `base_url`"):
+    with pytest.raises(BotError, match=r"Redirects are not followed\. Check `base_url`"):
         bot(server).reply(HELLO)
 
 
