@@ -57,7 +57,7 @@ def handle_failure(job_id: int, fault: BotError) -> bool:
     job.errors.append(str(fault))
     if is_tripped:
         job.leased_until = _last_moment(job)  # No runner takes it until a reset ends this lease.
-    job.is_started = not is_tripped
+    job.is_started = False
     job.save(update_fields=["errors", "leased_until", "is_started"])
     return not is_tripped
 
@@ -66,11 +66,13 @@ def handle_failure(job_id: int, fault: BotError) -> bool:
 def keep_if_affordable(job_id: int, error: str = "") -> bool:
     """Call after paying for nothing. The budget keeps room for one attempt at each turn, so if
     that room is gone this worker is let go, which frees at least as much for the others."""
-    job = _lock_owed(job_id)
-    if job and ModelCosts(job.dialogue.study).is_overdrawn:
+    if (job := _lock_owed(job_id)) is None:
+        return False
+    costs = ModelCosts(job.dialogue.study)
+    if job.dialogue.arm.name in costs.prices and costs.is_overdrawn:
         give_up_on_reply(job_id, f"{error} {OVER_BUDGET}".strip())
         return False
-    return job is not None
+    return True
 
 
 def tell_waiting_workers() -> None:

@@ -52,9 +52,8 @@ class Task:
     def after(self, fault: BotError) -> "Task":
         """The next attempt at the same turn."""
         following = replace(self.conversation, attempt=(self.conversation.attempt or 0) + 1)
-        return replace(
-            self, conversation=following, wasted=total_tokens(self.wasted, fault.details)
-        )
+        wasted = total_tokens(self.wasted, fault.details)
+        return replace(self, conversation=following, wasted=wasted, was_started=False, kept=None)
 
 
 def unclaimed_jobs(dialogue_id: int | None = None) -> list[int]:
@@ -74,7 +73,7 @@ def claim(job_id: int) -> Task | None:
         [job] = rows.select(ReplyJob, "id", job_id)
         ReplyJob.objects.filter(pk=job_id).update(is_started=True)
     task = replace(describe(job), was_started=job.is_started)
-    if task.has_effects and job.chosen:
+    if job.chosen and not isinstance(task.bot, Wizard):
         steps = tuple(Step(**step) for step in job.chosen["steps"])
         return replace(task, kept=Reply(job.chosen["text"], job.chosen["details"], steps))
     return task
@@ -133,8 +132,15 @@ def renew(job_ids: Collection[int], lease: timedelta = LEASE) -> None:
 
 
 @transaction.atomic
+def start_again(job_id: int) -> bool:
+    """Record that another attempt begins. False if the reply is no longer owed."""
+    owed = ReplyJob.objects.filter(pk=job_id, status=ReplyJob.Status.OWED)
+    return bool(owed.update(is_started=True))
+
+
+@transaction.atomic
 def keep(job_id: int, reply: Reply) -> None:
-    """Hold on to a reply that cannot be asked for again, while it waits to be shown."""
+    """Hold on to a reply that had effects or was paid for, while it waits to be shown."""
     steps = [step.as_json() for step in reply.steps]
     owed = ReplyJob.objects.filter(pk=job_id, status=ReplyJob.Status.OWED)
     owed.update(chosen={"text": reply.text, "details": reply.details, "steps": steps})
@@ -151,8 +157,9 @@ def deliver(task: Task, reply: Reply, ready_at: datetime, lateness: float | None
     [job] = rows.select(ReplyJob, "id", task.job_id)
     if job.status != ReplyJob.Status.OWED:
         return
+    chosen = job.chosen if isinstance(task.bot, Wizard) else None
     # The dialogue's lock keeps other moves out.
-    rows.update(job, status=ReplyJob.Status.DONE, chosen=None if task.has_effects else job.chosen)
+    rows.update(job, status=ReplyJob.Status.DONE, chosen=chosen)
     due_at = job.due_at
     if lateness is None:
         lateness = max(0.0, (ready_at - due_at).total_seconds())

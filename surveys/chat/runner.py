@@ -126,7 +126,7 @@ async def _write(draft: Draft) -> None:
             draft.finish(
                 reply := reply.with_details(total_tokens(reply.details, draft.task.wasted))
             )
-            if draft.task.has_effects:
+            if draft.task.has_effects or total_tokens(reply.details):
                 with contextlib.suppress(DatabaseError):  # It is needed only after a crash.
                     await in_chat_thread(replies.keep, draft.task.job_id, reply)
 
@@ -162,4 +162,4 @@ async def _may_retry(draft: Draft, fault: BotError) -> bool:
         return False
     _leased.add(task.job_id)
     await asyncio.sleep(pause_after(fault, task.conversation.attempt or 0))
-    return True
+    return await in_chat_thread(replies.start_again, task.job_id)

@@ -145,7 +145,7 @@ class ReplyJob(StatusModel):
     excused = models.PositiveSmallIntegerField(default=0)
     is_started = models.BooleanField(default=False)  # The bot may have been sent this turn.
     held_for_wizard = models.BooleanField(default=False)  # The lease is a live wizard's.
-    chosen = JSONField(null=True)  # The reply that a live wizard picked, or that an agent gave.
+    chosen = JSONField(null=True)  # The reply that a live wizard picked, or that waits to be due.
 
     class Meta:
         constraints = [

@@ -76,9 +76,10 @@ class ModelCosts:
             .filter(Q(has_place=True) | Q(consented_at__isnull=False))
             .exclude(order=last, page__in=PAST_THE_CHAT)
         )
-        done = self._of_replies(dialogue__seats__participation__in=chatting, status="done")
+        has_come = Q(status="done") | Q(status="owed", chosen__isnull=False)
+        done = self._of_replies(has_come, dialogue__seats__participation__in=chatting)
         left_running = self._of_replies(
-            status="cancelled", is_started=True, leased_until__gt=timezone.now()
+            Q(status="cancelled", is_started=True), leased_until__gt=timezone.now()
         )
         return max(0, chatting.count() * self.worst_sitting - done) + left_running
 
@@ -108,9 +109,11 @@ class ModelCosts:
             return False
         return self.spent + self.worst_sitting > self.budget
 
-    def _of_replies(self, **filters: Any) -> float:
+    def _of_replies(self, state: Q, **filters: Any) -> float:
         jobs = apps.get_model("surveys.ReplyJob").objects  # Its module imports this one.
-        positions = jobs.filter(dialogue__study=self.study, **filters).values_list("position")
+        positions = jobs.filter(state, dialogue__study=self.study, **filters).values_list(
+            "position"
+        )
         counts = positions.annotate(count=Count("pk"))
         return sum(count * self.worst_turns[position // 2] for position, count in counts)
 

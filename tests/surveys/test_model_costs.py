@@ -1,5 +1,6 @@
 """Prices and `model_budget`, against a stand-in for a model that reports its tokens."""
 
+import asyncio
 import io
 from datetime import timedelta
 from pathlib import Path
@@ -9,7 +10,7 @@ from django.core.management import CommandError, call_command
 
 from analysis.api import build_report, load
 from chatbots.errors import UserError
-from surveys.chat import replies
+from surveys.chat import replies, runner
 from surveys.chat.bot_checks import check_study_bots
 from surveys.chat.probes import pause_before_probe
 from surveys.models import Breaker, Recruitment, ReplyJob, Usage
@@ -27,7 +28,7 @@ from tests.support.console import Console
 from tests.support.fake_openai import FakeOpenAI
 from tests.support.outage import run_background_round, trip
 from tests.support.sitting import Worker
-from tests.support.studies import ECHO, make_study, study_text
+from tests.support.studies import ECHO, RATING, make_study, study_text
 
 pytestmark = pytest.mark.django_db
 PRICE = {"input": 10, "output": 1000}  # With the next line, each reply costs 1.00 + 0.10.
@@ -134,6 +135,65 @@ def test_a_call_that_a_stopped_server_left_counts(model, budget, status, spent):
     replies.renew([replies.claim(ReplyJob.objects.get().pk).job_id], timedelta(0))
     run_background_round()
     assert (worker.status, ModelCosts(study).spent) == (status, pytest.approx(spent))
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(("answers", "calls"), [([], 1), ([EMPTY], 2), ([429], 1)])
+def test_a_restart_after_a_call_has_ended_adds_nothing(server, model, monkeypatch, answers, calls):
+    """It comes during the typing delay, or during the pause before a retry."""
+    study = seen_once(make_study(**keys(model, budget=5)))
+    worker = Worker.entering(study, origin="live").start()
+    worker.say("hello there")
+    server.script(*answers)
+
+    async def stop_when_idle():
+        is_idle, write = asyncio.Event(), runner._write
+
+        async def write_and_wait(draft):
+            await write(draft)
+            is_idle.set()
+            await asyncio.Event().wait()
+
+        with monkeypatch.context() as patch:
+            patch.setattr(runner, "_write", write_and_wait)
+            patch.setattr(runner, "pause_after", lambda *_: is_idle.set() or 600)
+            await runner.tend_jobs()
+            await is_idle.wait()
+            await runner.hand_back_jobs()
+
+    asyncio.run(stop_when_idle())
+    assert ModelCosts(study).reserved == pytest.approx(2.2 if answers else 1.1)
+    run_background_round()
+    assert (len(server.requests), worker.state()["my_turn"]) == (len(answers) + 1, True)
+    assert ModelCosts(study).spent == pytest.approx(1.1 + 1.1 * calls)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_bot_without_a_price_is_retried_whatever_the_others_have_cost(server, model):
+    free = {key: value for key, value in model.items() if key != "price"}
+    study = make_study(**keys(model, budget=3, bots={"big": model, "free": free}))
+    worker = Worker.entering(study, arm=study.arms.get(name="free")).start()
+    assert ModelCosts(seen_once(study)).is_overdrawn
+    server.script(EMPTY)
+    worker.say("hello there")
+    run_background_round()
+    assert worker.status == "chatting" and worker.state()["my_turn"]
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("more", [{"side_by_side": True}, {"chat": {"first_speaker": "bot"}}])
+def test_other_kinds_of_chat_are_retried_within_an_ample_budget(server, model, more):
+    vote = [{"name": "vote", "type": "vote", "text": "Which?"}] * ("side_by_side" in more)
+    more = more | {"bots": {"big": model, "other": model}, "questions": vote or [RATING]}
+    study = make_study(**keys(model, budget=100, **more))
+    worker = Worker.entering(study, origin="live").start()
+    for line in ("hello there", "tell me more"):
+        server.script(EMPTY)
+        run_background_round()
+        worker.say(line)
+    run_background_round()
+    assert worker.state()["may_finish"] and ModelCosts(study).reserved == 0
+    assert ModelCosts(study).spent == pytest.approx(1.1 * len(server.requests))
 
 
 def test_room_is_kept_for_a_reply_whose_worker_has_left(model):
