@@ -107,14 +107,10 @@ def read_people(path: Path, files: Sequence[Decoded], given: Columns, wanted: Me
     bots = tuple(sorted(set(arms), key=str.casefold))
     check_size(table.name, len(bots), len(wanted.after))
 
-    whens: dict[When, Mapping[str, Sequence[str]]] = {
-        "after": wanted.after,
-        "before": wanted.before,
-    }
     items = {
-        (name, when): _items(table, given, names, "measure" if when == "after" else when)
-        for when, definitions in whens.items()
-        for name, names in definitions.items()
+        (name, when): part
+        for name in wanted.after
+        for when, part in _items(table, given, wanted, name).items()
     }
     measures = [_measure(table, name, items) for name in wanted.after]
     rater, item = roles.find_rater(table, given), roles.find_item(table, given, arms)
@@ -157,18 +153,29 @@ def _arm_column(table: Table, given: Columns) -> Column:
     raise table.unclear(problem, Cure("Name it with {}.", "bot_column"))
 
 
-def _items(table: Table, given: Columns, names: Sequence[str], option: str) -> list[Item]:
-    signs = {
+def _items(table: Table, given: Columns, wanted: Measures, name: str) -> dict[When, list[Item]]:
+    """Those before and after are read together, since they share a scale."""
+    signs: dict[When, dict[Column, str]] = {"after": _signs(table, wanted.after[name], "measure")}
+    if name in wanted.before:
+        signs["before"] = _signs(table, wanted.before[name], "before")
+    columns = [column for part in signs.values() for column in part]
+    headings = tuple(column.heading for column in columns)
+    ratings, _ = find_ratings(table, replace(given, ratings=headings), columns)
+    for rating in ratings:
+        if not rating.numbers:
+            raise table.unclear(f"has no answers under {rating.column.heading!r}. Name another.")
+    return {
+        when: [(part[each.column], each) for each in ratings if each.column in part]
+        for when, part in signs.items()
+    }
+
+
+def _signs(table: Table, names: Sequence[str], option: str) -> dict[Column, str]:
+    return {
         column: "-" * name.startswith("-")
         for name in names
         for column in table.named([name.removeprefix("-").strip()], option)
     }
-    headings = tuple(column.heading for column in signs)
-    ratings, _ = find_ratings(table, replace(given, ratings=headings), list(signs))
-    for rating in ratings:
-        if not rating.numbers:
-            raise table.unclear(f"has no answers under {rating.column.heading!r}. Name another.")
-    return [(signs[rating.column], rating) for rating in ratings]
 
 
 def _measure(table: Table, name: str, items: Mapping[tuple[str, When], list[Item]]) -> Measure:

@@ -92,12 +92,40 @@ def test_everyone_is_followed_from_assignment_into_the_report_and_the_exports(tm
     assert "(Lin, 2013)" in plan and "the mean of support, harmful (reversed)" in plan
 
 
-def test_a_code_for_no_answer_is_no_value_unless_the_scale_has_negative_ones(tmp_path):
-    rows = ["control,1,-99", "control,3,5", "a,2,-40", "a,4,0", "a,-99,70"]
-    (path := tmp_path / "people.csv").write_text("\n".join(["arm,liking,shift", *rows]))
-    report = build_report(load(path, measure=["liking", "shift"]))
-    assert list(report.tables["effects"]["effect"]) == pytest.approx([1, 57])
-    assert "Under liking, -99 was taken to mean no answer, in 1 row." in report.notes
+@pytest.mark.parametrize(
+    ("before", "after", "dropped"),
+    [
+        ("1 2 3", "4 5 -99", "-99"),
+        ("-3 0 3", "-2 1 -99", "-99"),
+        ("0 50 100", "20 80 -99", "-99"),
+        ("0 50 100", "-5 80 -99", ""),
+        ("-40 50 100", "20 80 -99", ""),
+        ("-40 50 100", "-99 100 -999", "-999"),
+    ],
+)
+def test_a_code_for_no_answer_is_no_value_unless_the_scale_has_it(tmp_path, before, after, dropped):
+    rows = map(",".join, zip(["control", "a", "a"], before.split(), after.split(), strict=True))
+    (path := tmp_path / "people.csv").write_text("\n".join(["arm,pre,post", *rows]))
+    data = load(path, measure="post", before="pre")
+    read = [a.value for each in data.sittings for a in each.answers if a.when == "after"]
+    assert read == [int(each) for each in after.split() if each != dropped]
+    note = f"Under post, {dropped} was taken to mean no answer, in 1 row."
+    assert (note in data.notes) == bool(dropped)
+
+
+@pytest.mark.django_db
+def test_our_own_exports_have_no_code_for_no_answer(tmp_path):
+    slider = {"type": "slider", "min": -100, "max": 100}
+    study = effect_study(questions=[SUPPORT | slider, RATING | slider], measures={})
+    for value in (-99, 5):
+        worker = assigned(study, "a", support=1).chat()
+        worker.answer(support=value)
+        worker.answer(engagingness=value)
+    write_export(Records(study), "csv", tmp_path)
+    people = load(tmp_path / "sittings.csv", measure="support_after").sittings
+    assert [each.answers[0].value for each in people] == [-99, 5]
+    for name in ("dialogues.csv", "answers.csv"):
+        assert -99 in [a.value for view in load(tmp_path / name).views() for a in view.answers]
 
 
 @pytest.mark.django_db

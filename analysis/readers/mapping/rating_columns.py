@@ -38,22 +38,31 @@ def find_ratings(
     for name, uses in Counter(rating.column.name for rating in ratings).items():
         if uses > 1:
             table.only([rating.column for rating in ratings if rating.column.name == name])
-    ratings = [_without_codes(table, rating) for rating in ratings]
+    if not (table.get("sitting") and table.get("origin")):  # Our own exports have no codes.
+        ratings = [_without_codes(table, rating, ratings) for rating in ratings]
     return ratings, {column.heading: "set aside" for column in set_aside} | left_out
 
 
-def _without_codes(table: Table, rating: Rating) -> Rating:
-    """A code for no answer is known as such only on a scale with no other negative number."""
-    codes = [number for number in rating.numbers if number < 0]
-    if not (0 < len(codes) < len(rating.numbers) and NO_ANSWER.issuperset(codes)):
+def _without_codes(table: Table, rating: Rating, all_read: Sequence[Rating]) -> Rating:
+    codes = {code for code in NO_ANSWER & {*rating.numbers} if _is_off(code, rating, all_read)}
+    if not codes or codes.issuperset(rating.numbers):
         return rating
+    rows = plural(sum(number in codes for number in rating.numbers), "row")
     table.notes.append(
-        f"Under {rating.column.heading}, {some_of([f'{each:g}' for each in sorted(set(codes))])} "
-        f"was taken to mean no answer, in {plural(len(codes), 'row')}."
+        f"Under {rating.column.heading}, {some_of([f'{each:g}' for each in sorted(codes)])} "
+        f"was taken to mean no answer, in {rows}."
     )
-    values = [None if value in NO_ANSWER else value for value in rating.values]
-    labels = {point: label for point, label in rating.labels.items() if point not in NO_ANSWER}
+    values = [None if value in codes else value for value in rating.values]
+    labels = {point: label for point, label in rating.labels.items() if point not in codes}
     return replace(rating, values=values, labels=labels)
+
+
+def _is_off(code: float, rating: Rating, all_read: Sequence[Rating]) -> bool:
+    """Whether it is no point of the scale. It can be one only if the scale is about as wide, and
+    this column or another that is as wide shows that it goes below zero."""
+    points = {each: {*each.numbers} - NO_ANSWER for each in all_read}
+    wide = [each for each in all_read if any(10 * abs(x) > 1 - code for x in points[each])]
+    return rating not in wide or all(min(points[each]) >= 0 for each in wide)
 
 
 def possible_ratings(table: Table, given: Columns, columns: Sequence[Column]) -> list[Column]:
