@@ -54,6 +54,9 @@ def _config() -> uvicorn.Config:
         ws_max_size=MAX_FRAME_BYTES,
         # Compression is off, since each socket's compressor would take more memory than it saves.
         ws_per_message_deflate=False,
+        # A proxy must give an idle connection up long before we do. In a rush we can be seconds
+        # behind, and would otherwise close one on which a worker's form is already waiting.
+        timeout_keep_alive=30,
         timeout_graceful_shutdown=10,
     )
 

@@ -3,8 +3,10 @@
 import resource
 import signal
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx
 import pytest
@@ -55,6 +57,18 @@ def test_it_has_no_trace_of_the_demo_and_drains_on_sigterm(web):
     handed_back = ReplyJob.objects.get(status="owed")
     assert handed_back.leased_until <= timezone.now()
     assert "ERROR" not in web.output()
+
+
+def test_a_form_on_a_kept_connection_is_taken_although_the_site_is_behind(web):
+    worker = Worker.entering(make_study())
+    with closing(HTTPConnection("127.0.0.1", web.port, timeout=60)) as kept:
+        kept.request("GET", worker.path)
+        assert b"Before you begin" in kept.getresponse().read()
+        time.sleep(6)  # The four seconds for which Caddy reuses a connection, and two of delay.
+        form = {"Content-Type": "application/x-www-form-urlencoded"}
+        kept.request("POST", worker.path, "step=entered.0.0&consent=yes", form)
+        assert kept.getresponse().status == 302
+    assert worker.participation.consented_at
 
 
 def test_a_full_disk_gives_errors_and_no_acknowledgement(web):
