@@ -12,6 +12,7 @@ from surveys.marketplaces.interface import ANONYMOUS, REJECTION_CATEGORIES
 from surveys.marketplaces.recruiters import marketplace_for, recruiter_for
 from surveys.models import (
     Action,
+    Dialogue,
     LedgerEntry,
     Participation,
     Recruitment,
@@ -134,25 +135,32 @@ def block(submission: Submission, actor: str, blocked: bool = True) -> list[str]
 
 
 @transaction.atomic
-def exclude(trial: Trial, reason: str, actor: str) -> None:
+def exclude(
+    work: Dialogue | Trial, reason: str, actor: str, worker: Participation | None = None
+) -> None:
     """Take work out of the report and free its place. The worker can still be paid.
 
-    Side by side, both dialogues go. Of a stored transcript, only this rating goes.
+    Side by side, both dialogues go. Of a stored transcript, only `worker`'s rating goes.
     """
-    _store_exclusion(_with_partners(trial), clean_reason(reason), actor)
+    _store_exclusion(_trials_of(work, worker), clean_reason(reason), actor)
 
 
 @transaction.atomic
-def include(trial: Trial, actor: str) -> None:
-    _store_exclusion(_with_partners(trial), "", actor)
+def include(work: Dialogue | Trial, actor: str, worker: Participation | None = None) -> None:
+    _store_exclusion(_trials_of(work, worker), "", actor)
 
 
-def _with_partners(trial: Trial) -> QuerySet[Trial]:
+def _trials_of(work: Dialogue | Trial, worker: Participation | None) -> QuerySet[Trial]:
     """A chat between two workers has two trials, which are excluded together."""
-    shown = trial.dialogues()
-    if shown and not shown[0].is_stored:
-        return Trial.objects.showing(shown[0])
-    return Trial.objects.filter(pk=trial.pk)
+    if isinstance(work, Trial):
+        shown = work.dialogues()
+        return (
+            _trials_of(shown[0], work.participation) if shown else Trial.objects.filter(pk=work.pk)
+        )
+    trials = Trial.objects.showing(work)
+    if work.is_stored and not (trials := trials.filter(participation=worker)).exists():
+        raise UserError(f"Dialogue {work.pk} is a stored transcript. Name one of its raters.")
+    return trials
 
 
 def _store_exclusion(trials: QuerySet[Trial], reason: str, actor: str) -> None:

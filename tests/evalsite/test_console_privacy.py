@@ -41,7 +41,7 @@ def confide(worker, secret="marmalade"):
     worker.start().chat([f"I like {secret}"]).answer(engagingness_reason=secret)
     dialogue = worker.seat.dialogue
     worker.answer(comment=secret)
-    review.exclude(worker.participation.trials.get(), f"Talks of {secret}", "researcher")
+    review.exclude(dialogue, f"Talks of {secret}", "researcher")
     return dialogue
 
 

@@ -65,7 +65,7 @@ def test_the_transcripts_that_raters_dispute_come_first(tmp_path):
     assert f"/{ids['x1']}/" in following["href"]
 
     trial = Trial.objects.showing(ids["x0"]).get(participation__answers__value=5)
-    review.exclude(trial, "Careless", "ada")
+    review.exclude(trial.dialogues()[0], "Careless", "ada", trial.participation)
     assert listed(console, **order)[0] == ids["x2"]
 
 

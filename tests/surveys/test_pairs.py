@@ -110,7 +110,7 @@ def test_a_pair_is_reviewed_excluded_and_erased_as_one():
     assert not Message.objects.exists() and not Answer.objects.exists()
     assert not study.actions.filter(text__contains="Marmalade").exists()
     with pytest.raises(Exception, match="was erased"):
-        review.include(Trial.objects.showing(first).get(), "ada")
+        review.include(first, "ada")
 
 
 def test_the_report_blames_only_the_bot_that_failed():

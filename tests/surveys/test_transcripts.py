@@ -93,7 +93,7 @@ def test_each_gets_exactly_its_raters_however_they_arrive_leave_or_are_excluded(
                 leave(worker, Participation.Status.ABANDONED, "timed_out_rating")
         elif move == "exclude" and rated:
             trial = rng.choice(rated)
-            review.exclude(trial, "Careless", "ada")
+            review.exclude(trial.dialogues()[0], "Careless", "ada", trial.participation)
         present = [each for each in present if each.participation.is_active]
     assert list(raters_of_each().values()) == [3] * 6
 

@@ -235,7 +235,7 @@ class History:
 
     def exclude(self):
         for trial in Trial.objects.filter(participation__submission=self.any_of("review", "paid")):
-            review.exclude(trial, "Off topic", "ada")
+            review.exclude(trial.dialogues()[0], "Off topic", "ada")
 
     def pause_resume_or_stop(self):
         change = self.random.choice([posting.pause, posting.resume, posting.resume, posting.stop])

@@ -104,7 +104,7 @@ def test_a_refused_rejection_excludes_nothing_and_buys_no_replacement(world):
 
 def test_a_reversal_by_hand_can_be_called_off_and_spares_the_researchers_own_exclusion(by_hand):
     plain, off_topic = finishers(by_hand, 2)
-    review.exclude(off_topic.participation.trials.get(), "Off topic", "ada")
+    review.exclude(off_topic.dialogues[0], "Off topic", "ada")
     for person in (plain, off_topic):
         review.reject(person.submission, LONG_REASON, "other", "ada")
         approve(person)

@@ -53,7 +53,7 @@ def test_erasing_leaves_the_ledger_and_everyone_else(world):
     assert world.books() == before and before.paid == world.market.books.spent > 0
     assert "You have withdrawn" in Worker(leaver.participation).page()
     with pytest.raises(UserError, match="was erased"):
-        review.include(leaver.participation.trials.get(), "researcher")
+        review.include(*leaver.dialogues, "researcher")
 
 
 @pytest.mark.django_db(transaction=True)

@@ -121,12 +121,12 @@ def test_an_excluded_dialogue_frees_its_place_and_can_still_be_paid(world):
     world.post(2, budget=2000)
     first, _ = world.done(2)
     assert world.on_offer() == 0
-    trial = first.participation.trials.get()
-    review.exclude(trial, "Off topic", "ada")
+    (dialogue,) = first.dialogues
+    review.exclude(dialogue, "Off topic", "ada")
     world.sync()
     world.pay()
     assert (world.on_offer(), first.earned, first.submission.excluded) == (1, 200, True)
-    review.include(trial, "ada")
+    review.include(dialogue, "ada")
     world.sync()
     assert world.on_offer() == 0
 

@@ -93,7 +93,7 @@ def test_a_late_look_finds_the_same_and_a_stored_one_is_never_recomputed(new_wor
     stored = Look.objects.get().decisions
     assert [(each["n"], each["difference"]) for each in stored] == [(8, 3), (8, 1)]
 
-    review.exclude(Trial.objects.first(), "Off topic", "ada")
+    review.exclude(Trial.objects.first().dialogues()[0], "Off topic", "ada")
     tend_stopping_rules()
     assert Look.objects.get().decisions == stored
     assert list(build_report(load("trial")).tables["primary"]["difference"]) == [3, 1]

@@ -47,7 +47,7 @@ def test_whoever_returns_a_finished_study_has_withdrawn(prolific):
     assert (usable(prolific.recruitment).count(), prolific.books().owed) == (1, REWARD)
     assert RETURNED in prolific.recruit("review", "--all")
     with pytest.raises(UserError, match="stays out"):
-        review.include(leaver.participation.trials.get(), "ada")
+        review.include(*leaver.dialogues, "ada")
 
 
 @pytest.mark.parametrize(
