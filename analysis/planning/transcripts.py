@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import inf, sqrt
-from typing import Any
 
 from analysis.planning.dialogues import Design, Plan, plan
 from chatbots.errors import UserError
@@ -47,7 +46,7 @@ class TranscriptPlan:
         found = []
         for raters in sorted({*USUAL_RATERS, self.raters_per_transcript}):
             with suppress(UserError):  # A small budget may not reach to five raters each.
-                found.append(plan_transcripts(design, raters, *shared, **goal))
+                found.append(plan_transcripts(design, raters, *shared, **goal))  # type: ignore[arg-type]
         return found
 
     def describe(self) -> list[str]:
@@ -84,12 +83,16 @@ def plan_transcripts(
     raters_per_transcript: int = 3,
     transcript_share: float = USUAL_SHARE,
     cost_per_transcript: float = 0.0,
-    **goal: Any,
+    *,
+    difference: float | None = None,
+    budget: float | None = None,
+    dialogues: int | None = None,
 ) -> TranscriptPlan:
-    """The `goal` is as for `plan`, with transcripts in the place of dialogues."""
+    """Give one of a difference to detect, a budget, and the transcripts per bot (`dialogues`)."""
     reading = (raters_per_transcript, transcript_share, cost_per_transcript)
     of_means = design_of_means(design, *reading)
-    return TranscriptPlan(design, *reading, plan(of_means, **goal))
+    means = plan(of_means, difference=difference, budget=budget, dialogues=dialogues)
+    return TranscriptPlan(design, *reading, means)
 
 
 def design_of_means(
