@@ -39,12 +39,13 @@ def find_ratings(
         if uses > 1:
             table.only([rating.column for rating in ratings if rating.column.name == name])
     if not (table.get("sitting") and table.get("origin")):  # Our own exports have no codes.
-        ratings = [_without_codes(table, rating, ratings) for rating in ratings]
+        points = {rating: {*rating.numbers} - NO_ANSWER for rating in ratings}
+        ratings = [_without_codes(table, rating, points) for rating in ratings]
     return ratings, {column.heading: "set aside" for column in set_aside} | left_out
 
 
-def _without_codes(table: Table, rating: Rating, all_read: Sequence[Rating]) -> Rating:
-    codes = {code for code in NO_ANSWER & {*rating.numbers} if _is_off(code, rating, all_read)}
+def _without_codes(table: Table, rating: Rating, points: dict[Rating, set[float]]) -> Rating:
+    codes = {code for code in NO_ANSWER & {*rating.numbers} if _is_off(code, rating, points)}
     if not codes or codes.issuperset(rating.numbers):
         return rating
     rows = plural(sum(number in codes for number in rating.numbers), "row")
@@ -57,11 +58,10 @@ def _without_codes(table: Table, rating: Rating, all_read: Sequence[Rating]) -> 
     return replace(rating, values=values, labels=labels)
 
 
-def _is_off(code: float, rating: Rating, all_read: Sequence[Rating]) -> bool:
+def _is_off(code: float, rating: Rating, points: dict[Rating, set[float]]) -> bool:
     """Whether it is no point of the scale. It can be one only if the scale is about as wide, and
     this column or another that is as wide shows that it goes below zero."""
-    points = {each: {*each.numbers} - NO_ANSWER for each in all_read}
-    wide = [each for each in all_read if any(10 * abs(x) > 1 - code for x in points[each])]
+    wide = [each for each in points if any(10 * abs(x) > 1 - code for x in points[each])]
     return rating not in wide or all(min(points[each]) >= 0 for each in wide)
 
 
