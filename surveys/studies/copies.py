@@ -12,14 +12,14 @@ from surveys.lib.seeds import derive_seed
 from surveys.models import Arm, Dialogue, Message, Seat, Study, StudyPersona, StudyTask
 from surveys.models.bulk import NewRows
 from surveys.models.fields import storable
-from surveys.studies.materials import WITHDRAWN, Materials, hash_of, task_name
+from surveys.studies.materials import WITHDRAWN, Materials, digest, task_name
 from surveys.study_file.tasks import Task
 
 
 class Copies:
     def __init__(self, materials: Materials, seed: int) -> None:
         self.transcripts = transcripts = materials.transcripts
-        self.hash = (materials.transcripts_hash or hash_of(transcripts)) if transcripts else ""
+        self.hash = (materials.transcripts_hash or digest(transcripts)) if transcripts else ""
         self.own_tasks = _tasks_in(transcripts)
         personas = ({"facts": list(facts)} for facts in materials.personas)
         self.personas = NewRows(StudyPersona, personas, ["study"])

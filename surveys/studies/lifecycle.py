@@ -122,7 +122,7 @@ def save_study(file: StudyFile, *, replace: bool = False, seen: Seen = UNSEEN) -
     present = Study.objects.filter(name=file.protocol.name).first()
     read = copies_of(present) if present and replace else None
     ready = None
-    if not present or (read and _may_make_new_version(present, read, file, materials)):
+    if not present or (read and _changes(present, read, file, materials)):
         ready = _copies(file, materials, present, read)
     with transaction.atomic():
         for scenario in file.scenarios:
@@ -149,8 +149,9 @@ def save_study(file: StudyFile, *, replace: bool = False, seen: Seen = UNSEEN) -
         return Saved(study, notes)
 
 
-def _may_make_new_version(study: Study, own: Materials, file: StudyFile, new: Materials) -> bool:
-    return bool(_protocol_changes(study, file)) or any(own.changes_in(new, file.protocol))
+def _changes(study: Study, own: Materials, file: StudyFile, new: Materials) -> list[str]:
+    """The keys whose change makes a new version."""
+    return sorted({*_protocol_changes(study, file), *own.changes_in(new, file.protocol)})
 
 
 def _copies(file: StudyFile, new: Materials, old: Study | None, own: Materials | None) -> Copies:
@@ -170,7 +171,7 @@ def _as_change_in_place(
     """The file as the study takes it, with notes, or None if it makes a new version."""
     is_live = has_gone_live(study)
     file, materials, notes = with_own_copies(study, own, file, materials, is_live)
-    changed = sorted({*_protocol_changes(study, file), *own.changes_in(materials, file.protocol)})
+    changed = _changes(study, own, file, materials)
     if changed and is_live:
         raise UserError(
             f"{study.name!r} has gone live, so its protocol is frozen, but the file changes "

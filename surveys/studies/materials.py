@@ -41,7 +41,7 @@ class Materials:
     @property
     def match_their_hash(self) -> bool:
         """False after an erasure, and if a release with other fields read the transcripts."""
-        return self.transcripts_hash == hash_of(self.transcripts)
+        return self.transcripts_hash == digest(self.transcripts)
 
     def without_erased(self, own: "Materials") -> "Materials":
         """A file may still hold transcripts that were erased from the study's copy of it."""
@@ -78,10 +78,6 @@ def digest(value: object) -> str:
     """A dataclass counts as the list of its fields, as with `astuple`, which is far slower."""
     text = json.dumps(value, sort_keys=True, default=lambda each: list(vars(each).values()))
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-def hash_of(transcripts: list[Transcript]) -> str:
-    return digest(transcripts)
 
 
 def design_hash(study: Study) -> str:
