@@ -27,6 +27,14 @@ def people() -> QuerySet[User]:
     return User.objects.exclude(username=DEMO_NAME).prefetch_related("groups").order_by("username")
 
 
+def named(name: str) -> User:
+    """The account, or else an unsaved one. Another case is the same name, so that a slip makes no
+    second account."""
+    name = User.normalize_username(name)
+    alike = people().filter(username__iexact=name)
+    return alike.filter(username=name).first() or alike.first() or User(username=name)
+
+
 def role_of(user: User) -> str:
     """Empty for an account that has no role, and so may do nothing."""
     if user.is_staff:

@@ -30,10 +30,10 @@ class InvitationForm(RoleForm):
     name = forms.CharField(max_length=150, validators=[User.username_validator])
 
     def clean_name(self) -> str:
-        name = User.normalize_username(self.cleaned_data["name"])
-        if User.objects.filter(username__iexact=name).exists():
+        user = accounts.named(self.cleaned_data["name"])
+        if user.pk:
             raise forms.ValidationError("That name has an account. Its row offers a new link.")
-        return name
+        return user.username
 
 
 @require_GET

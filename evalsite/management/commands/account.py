@@ -35,10 +35,7 @@ class Command(DatabaseCommand):
             if role or options["link"] or options["disable"]:
                 raise UserError("Give the account's name.")
             return self._list()
-        # As in the console, another case is the same name. A slip must not make a new owner.
-        name = User.normalize_username(name)
-        alike = accounts.people().filter(username__iexact=name)
-        user = alike.filter(username=name).first() or alike.first() or User(username=name)
+        user = accounts.named(name)
         try:
             if options["disable"]:
                 self._disable(user)
