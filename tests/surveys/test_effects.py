@@ -121,7 +121,8 @@ def test_a_control_group_fills_its_quota_and_one_who_leaves_frees_the_place():
         Worker.entering(study)
     careless, leaver = (worker for worker in workers if worker.status == "after")
     careless.answer(attention_check=0)
-    assert careless.participation.flags.filter(kind="failed_attention_check").exists()
+    kinds = sorted(flag.kind for flag in careless.participation.flags.all())
+    assert kinds == ["failed_attention_check", "rushed_ratings"]
     pass_time(901)
     left = leaver.participation
     assert (left.status, left.reason, left.arm.name) == ("abandoned", "timed_out_after", "control")
