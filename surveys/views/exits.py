@@ -65,7 +65,7 @@ def hand_back(participation: Participation, submission: Submission | None) -> Ha
 
 
 def _is_screened_out(submission: Submission | None) -> bool:
-    """The marketplace has then closed the submission, and pays a sum that we do not know."""
+    """The marketplace has then closed the submission, and itself pays anything that is due."""
     return submission is not None and submission.status == Submission.Status.SCREENED_OUT
 
 
