@@ -30,6 +30,7 @@ MESSAGE_SECONDS = 20  # From one of a worker's messages to the next, on average.
 MODEL_SECONDS = {"slow": (5, 10), "quick": (0.2, 0.2)}
 QUICK_WORKERS, REFRESH_SECONDS = 5, 10
 EVENTS = 100
+TOKENS = {"prompt_tokens": 500, "completion_tokens": 250}  # Counting them costs two more writes.
 PARAGRAPHS = (
     "## A plan\n\nHere is **one way** to do it, with `a little code` and some more words.\n\n"
     + "".join(f"{n}. Take the *next* step, and see whether it has helped.\n" for n in range(1, 9))
@@ -41,10 +42,9 @@ REPLY = (2 * PARAGRAPHS)[:1000]  # The default pace shows this much in the model
 def serve_model(listener):
     from aiohttp import web
 
-    def event(**choice):
-        return (
-            f"data: {json.dumps({'model': 'm', 'choices': [{'index': 0, **choice}]})}\n\n".encode()
-        )
+    def event(usage=None, **choice):
+        chunk = {"model": "m", "choices": [{"index": 0, **choice}], "usage": usage}
+        return f"data: {json.dumps(chunk)}\n\n".encode()
 
     cuts = [len(REPLY) * n // EVENTS for n in range(EVENTS + 1)]
     events = [event(delta={"content": REPLY[a:b]}) for a, b in itertools.pairwise(cuts)]
@@ -55,13 +55,13 @@ def serve_model(listener):
         if not asked.get("stream"):
             await asyncio.sleep(seconds)
             choice = {"message": {"content": REPLY}, "finish_reason": "stop"}
-            return web.json_response({"model": "m", "choices": [choice]})
+            return web.json_response({"model": "m", "choices": [choice], "usage": TOKENS})
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
         for sent, each in enumerate(events, 1):
             await asyncio.sleep(started + seconds * sent / EVENTS - time.perf_counter())
             await response.write(each)
-        await response.write(event(delta={}, finish_reason="stop") + b"data: [DONE]\n\n")
+        await response.write(event(TOKENS, delta={}, finish_reason="stop") + b"data: [DONE]\n\n")
         return response
 
     app = web.Application()
@@ -128,7 +128,7 @@ async def idle(chat, seconds):
 
 
 def measure(folder, model_url, options):
-    from surveys.models import Message
+    from surveys.models import Message, Usage
     from surveys.rehearsal.run import simulated_places
 
     slow, quick = make("slow", model_url), make("quick", model_url)
@@ -143,6 +143,7 @@ def measure(folder, model_url, options):
         memory, threads = web.peak_megabytes(), web.threads()
     assert "ERROR" not in web.output(), web.output()
     assert Message.objects.count() == 2 * (len(seen["slow"]) + len(seen["quick"]))
+    assert Message.objects.count() == 2 * Usage.objects.count()
     entry, page, late, other = (percentile(seen[n], 95) for n in ("entry", "page", "slow", "quick"))
     print(
         f"{options.workers} people in {options.ramp:g} s, of whom {sum(seen['in line'])} were told "
