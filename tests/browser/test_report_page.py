@@ -52,6 +52,7 @@ def test_a_phone_shows_the_whole_of_the_ranking_and_its_figures(page, tmp_path):
     assert sorted(lines_of(page, "#ranking tbody td.text"))[:2] == [1, 1]
     for width in (320, 700):
         page.set_viewport_size({"width": width, "height": 740})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.locator("#ranking .scroll").evaluate(
             "box => box.scrollWidth <= box.clientWidth"
         )
